@@ -1,0 +1,1 @@
+"""Keras to TFLite, ONNX and TensorRT, each behind a parity gate."""

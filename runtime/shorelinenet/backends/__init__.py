@@ -1,0 +1,1 @@
+"""Inference engines, and the choice among them."""

@@ -1,0 +1,51 @@
+"""The command lines, and the manners that they share."""
+
+import argparse
+import logging
+import math
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from shorelinenet.errors import ShorelineError
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a mistake in one line."""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def positive_int(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def positive_number(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    return float(text)
+
+
+def size_wh(text: str) -> tuple[int, int]:
+    width, cross, height = text.lower().partition("x")
+    if not cross:
+        raise argparse.ArgumentTypeError(f"{text!r} is not WIDTHxHEIGHT, such as 1280x720")
+    return positive_int(width), positive_int(height)
+
+
+def run_command(parser: Parser, job: Callable[[argparse.Namespace], int], argv: Sequence[str] | None) -> int:
+    """Run `job` with logs on standard error, and turn a user's mistake into one line and an exit code."""
+    options = parser.parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    for package in ("shorelinenet", "shorelinenet_train", "shorelinenet_export"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        return job(options)
+    except (ShorelineError, OSError) as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

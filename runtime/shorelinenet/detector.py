@@ -1,0 +1,87 @@
+"""One frame in, one scene out."""
+
+import threading
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from shorelinenet.backends.base import Backend
+from shorelinenet.errors import ShorelineError
+from shorelinenet.resize import network_input
+from shorelinenet.scene import Scene, extract_scene
+
+MAX_SIDE_PX = 16384
+MAX_PIXELS = 64_000_000
+
+
+def check_frame_size(width: int, height: int, what: object) -> None:
+    if max(width, height) > MAX_SIDE_PX or width * height > MAX_PIXELS:
+        raise ShorelineError(
+            f"{what} is {width}x{height}, beyond the limit of {MAX_PIXELS // 10**6} megapixels "
+            f"and {MAX_SIDE_PX} pixels a side: shrink it"
+        )
+
+
+class Detector:
+    """Finds water, shoreline and obstacles. Safe to share between threads.
+
+    `model` is a model file or an open backend; by default, the bundled model on the best backend present.
+    `hull` is a mask of any size, true where the frame shows the boat itself.
+    """
+
+    def __init__(
+        self,
+        model: str | Path | Backend | None = None,
+        *,
+        backend: str | None = None,
+        threads: int | None = None,
+        hull: np.ndarray | None = None,
+    ) -> None:
+        if not isinstance(model, Backend):
+            from shorelinenet.backends.choice import open_backend
+
+            model = open_backend(None if model is None else Path(model), backend, threads)
+        self.backend = model
+        self._hull = hull
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def detect(self, frame_bgr: np.ndarray) -> Scene:
+        """`frame_bgr` is uint8 or uint16, as OpenCV reads it: BGR, BGRA or grey."""
+        frame_bgr = _as_bgr(frame_bgr)
+        rgb = network_input(frame_bgr, self.backend.input_size_wh)
+        with self._lock:
+            if self._closed:
+                raise ShorelineError("this Detector is closed")
+            scores = self.backend.infer(rgb)
+        if self._hull is not None and (self._hull.shape != scores.shape[:2] or self._hull.dtype != bool):
+            cover = (self._hull > 0).astype(np.float32)
+            self._hull = cv2.resize(cover, scores.shape[1::-1], interpolation=cv2.INTER_AREA) > 0
+        return extract_scene(scores, (frame_bgr.shape[1], frame_bgr.shape[0]), self._hull)
+
+    def close(self) -> None:
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                self.backend.close()
+
+    def __enter__(self) -> "Detector":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _as_bgr(frame: np.ndarray) -> np.ndarray:
+    if not isinstance(frame, np.ndarray):
+        raise ShorelineError(f"a frame must be a NumPy array, not {type(frame).__name__}: did reading it fail?")
+    channels = frame.shape[2] if frame.ndim == 3 else 1
+    if frame.ndim not in (2, 3) or channels not in (1, 3, 4) or not frame.size:
+        raise ShorelineError(f"a frame must have the shape (height, width, 3), not {frame.shape}")
+    check_frame_size(frame.shape[1], frame.shape[0], "the frame")
+    if frame.dtype == np.uint16 and frame.max() > 4095:
+        frame = (frame >> 8).astype(np.uint8)
+    if frame.dtype != np.uint8:
+        raise ShorelineError(f"the range of this {frame.dtype} frame is ambiguous: pass uint8, from 0 to 255")
+    return frame if channels == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR)

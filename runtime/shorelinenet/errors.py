@@ -1,0 +1,2 @@
+class ShorelineError(Exception):
+    """A fault that the user can mend. Its message is one line that names the cause and the cure."""

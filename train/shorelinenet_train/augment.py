@@ -1,0 +1,85 @@
+"""Other cameras, attitudes and weather, from the frames at hand. Frames are uint8 BGR."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from shorelinenet.resize import resize_frame
+from shorelinenet_train.labels import IGNORE
+
+Labelled = tuple[np.ndarray, np.ndarray]
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
+
+
+def _view(pair: Labelled, size_wh: tuple[int, int], rng: Generator, shares_wh: np.ndarray, roll_deg: float) -> Labelled:
+    """A rolled and perhaps mirrored window, whose sides are `shares_wh` of the frame's, stretched to `size_wh`."""
+    frame, label = pair
+    frame_wh = np.array(label.shape[::-1])
+    centre = (frame_wh - 1) / 2 + frame_wh * np.abs(1 - shares_wh) * rng.uniform(-0.5, 0.5, 2)
+    cos, sin = math.cos(math.radians(roll_deg)), math.sin(math.radians(roll_deg))
+    linear = np.array([[cos, -sin], [sin, cos]]) * (frame_wh * shares_wh / size_wh * (rng.choice((-1, 1)), 1))
+    matrix = np.column_stack([linear, centre - linear @ (np.array(size_wh) - 1) / 2])
+    inverse = cv2.WARP_INVERSE_MAP
+    return (
+        cv2.warpAffine(frame, matrix, size_wh, flags=inverse | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT_101),
+        cv2.warpAffine(label, matrix, size_wh, flags=inverse | cv2.INTER_NEAREST, borderValue=(IGNORE,)),
+    )
+
+
+def paper_augment(pair: Labelled, size_wh: tuple[int, int], rng: Generator) -> Labelled:
+    """Flip, 15 degrees of roll, a crop to 60-90 %, hue, saturation, brightness and contrast."""
+    doubled_wh = (2 * size_wh[0], 2 * size_wh[1])
+    frame, label = _view(pair, doubled_wh, rng, np.full(2, rng.uniform(0.6, 0.9)), rng.uniform(-15, 15))
+    frame = recolour(resize_frame(frame, size_wh), rng.uniform(-20, 20), rng.uniform(0.7, 1.3), np.ones(3))
+    contrast = rng.uniform(0.8, 1.2)
+    frame = cv2.addWeighted(frame, contrast, frame, 0, 128 * (1 - contrast) + rng.uniform(-25, 25))
+    return frame, np.ascontiguousarray(label[::2, ::2])
+
+
+def random_view(pair: Labelled, size_wh: tuple[int, int], rng: Generator) -> Labelled:
+    """Mostly near the whole frame, as the boat will see it; sometimes a long lens, a portrait frame or a heavy roll."""
+    kind = rng.random()
+    if kind < 0.25:
+        shares_wh = rng.uniform(0.94, 1.0, 2)
+    elif kind < 0.9:
+        shares_wh = np.minimum(log_uniform(rng, 0.55, 1.1) * np.exp(rng.uniform(-0.18, 0.18, 2)), 1.12)
+    else:
+        shares_wh = np.array([rng.uniform(0.35, 0.65), rng.uniform(0.85, 1.0)])
+    return _view(pair, size_wh, rng, shares_wh, rng.uniform(-18, 18) if rng.random() < 0.3 else rng.normal(0, 1.5))
+
+
+def recolour(frame: np.ndarray, hue_deg: float, saturation: float, gains: np.ndarray) -> np.ndarray:
+    grey = np.full((3, 3), 1 / 3)
+    turn = cv2.Rodrigues(np.full(3, math.radians(hue_deg) / math.sqrt(3)))[0]
+    return cv2.transform(frame, (gains[:, None] * (grey + saturation * (turn - grey))).astype(np.float32))
+
+
+def random_camera(frame: np.ndarray, rng: Generator) -> np.ndarray:
+    """Colour, exposure, haze, focus, noise and compression."""
+    if rng.random() < 0.85:
+        hue_deg = rng.uniform(-180, 180) if rng.random() < 0.2 else rng.normal(0, 15)
+        saturation = 0.0 if rng.random() < 0.04 else log_uniform(rng, 0.55, 1.9)
+        frame = recolour(frame, hue_deg, saturation, np.exp(rng.normal(0, 0.09, 3)))
+        levels = np.linspace(0, 1, 256) ** log_uniform(rng, 0.65, 1.7)
+        if rng.random() < 0.2:
+            levels += rng.uniform(0.1, 0.6) * (rng.uniform(0.6, 0.95) - levels)
+        levels *= rng.uniform(0.25, 0.7) if rng.random() < 0.17 else rng.uniform(0.8, 1.3)
+        frame = cv2.LUT(frame, np.clip(levels * 255 + 0.5, 0, 255).astype(np.uint8))
+    if (focus := rng.random()) < 0.15:
+        frame = cv2.GaussianBlur(frame, (7, 7), rng.uniform(0.5, 1.7))
+    elif focus < 0.3:
+        sharpness = rng.uniform(0.4, 1.5)
+        frame = cv2.addWeighted(frame, 1 + sharpness, cv2.blur(frame, (3, 3)), -sharpness, 0)
+    if rng.random() < 0.15:
+        noise = np.frombuffer(rng.bytes(frame.size), np.uint8).reshape(frame.shape)
+        strength = rng.uniform(0.01, 0.08)
+        frame = cv2.addWeighted(frame, 1, noise, strength, -127.5 * strength)
+    if rng.random() < 0.2:
+        encoded = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, int(log_uniform(rng, 12, 80))])[1]
+        frame = cv2.imdecode(encoded, cv2.IMREAD_COLOR)  # type: ignore[assignment]
+    return frame

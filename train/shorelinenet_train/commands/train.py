@@ -1,0 +1,69 @@
+"""shoreline-train"""
+
+import argparse
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from shorelinenet import ShorelineError
+from shorelinenet.commands import Parser, positive_int, positive_number, run_command, size_wh
+from shorelinenet_train import BUNDLED_WEIGHTS
+
+log = logging.getLogger(__name__)
+
+_MIN_FINE_TUNING_STEPS = 300
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="shoreline-train", description="Train or fine-tune. Repeat a command to resume its run.")
+    parser.add_argument("--data", type=Path, action="append", required=True, metavar="DIR", help="a data set; repeatable")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets model.keras, the best checkpoint")
+    parser.add_argument("--arch", choices=("fast", "paper"), default="fast")
+    parser.add_argument("--init", metavar="FILE|bundled", help="fine-tune this model (default: start from ImageNet)")
+    parser.add_argument("--epochs", type=positive_int, help="default: 60; when fine-tuning, 10 or enough for 300 steps")
+    parser.add_argument("--batch-size", type=positive_int, help="default: 6, or the paper's 64")
+    parser.add_argument("--learning-rate", type=positive_number, help="default: 0.004, a fifth of that when fine-tuning")
+    parser.add_argument("--size", type=size_wh, metavar="WxH", help="input size (default: 512x384, or the paper's 224x224)")
+    parser.add_argument("--seed", type=positive_int, default=1)
+    parser.add_argument("--no-dropout", action="store_true", help="the paper's ablation")
+    parser.add_argument("--no-focal", action="store_true", help="the paper's ablation: plain cross-entropy")
+    return run_command(parser, _train, argv)
+
+
+def _train(options: argparse.Namespace) -> int:
+    from shorelinenet_train.datasets import open_data_set, with_validation
+
+    paper = options.arch == "paper"
+    if (options.no_dropout or options.no_focal) and not paper:
+        raise ShorelineError("--no-dropout and --no-focal are ablations of the paper's network: add --arch paper")
+    data_sets = [with_validation(open_data_set(root)) for root in options.data]
+    if len({data_set.name for data_set in data_sets}) < len(data_sets):
+        data_sets = [replace(data_set, name=str(root)) for data_set, root in zip(data_sets, options.data, strict=True)]
+    for data_set in data_sets:
+        log.info("%s: %d frames to train on, %d to validate", data_set.name, len(data_set.train), len(data_set.val))
+    if not (frame_count := sum(len(data_set.train) for data_set in data_sets)):
+        raise ShorelineError("every frame is listed for validation: add a train.txt, or another --data")
+
+    from shorelinenet_train.training import Recipe, train
+
+    batch_size = options.batch_size or (64 if paper else 6)
+    fine_tuning_epochs = max(10, math.ceil(_MIN_FINE_TUNING_STEPS * batch_size / frame_count))
+    recipe = Recipe(
+        arch=options.arch,
+        size_wh=options.size,
+        init=str(BUNDLED_WEIGHTS) if options.init == "bundled" else options.init,
+        epochs=options.epochs or (fine_tuning_epochs if options.init else 60),
+        batch_size=batch_size,
+        learning_rate=options.learning_rate or (0.001 if paper else 0.004) / (5 if options.init else 1),
+        seed=options.seed,
+        dropout=not options.no_dropout,
+        focal=not options.no_focal,
+    )
+    with logging_redirect_tqdm():
+        train(data_sets, recipe, options.out)
+    log.info("the best checkpoint is %s", options.out / "model.keras")
+    return 0
