@@ -1,14 +1,15 @@
 """The fast network's optimiser."""
 
+import math
 from typing import Any
 
 import keras
 from keras import ops
 
 _MOMENTUM, _VARIANCE_DECAY = 0.9, 0.99
-_ENCODER_PACE = 0.5
-_BIAS_SIZE = 0.3
-_MIN_DECODER_SIZE = 0.05
+_ENCODER_PACE = 0.25
+_BIAS_SIZE = 0.2
+_DECODER_DECAY = 0.03
 
 
 class RelativeSteps(keras.optimizers.Optimizer):
@@ -43,7 +44,9 @@ class RelativeSteps(keras.optimizers.Optimizer):
         elif in_encoder:
             size = _ENCODER_PACE * ops.sqrt(ops.mean(ops.square(variable), (0, 1) if depthwise else (0, 1, 2), True))
         else:
-            size = ops.maximum(ops.sqrt(ops.mean(ops.square(variable))), _MIN_DECODER_SIZE)
+            size = math.prod(variable.shape[: 2 if depthwise else 3]) ** -0.5
+            size *= 0.25 if "skip" in self._paths[index] else 1
+            direction = direction + _DECODER_DECAY / size * variable
         self.assign_sub(variable, learning_rate * size * direction)
 
 

@@ -12,10 +12,10 @@ from tqdm import tqdm
 
 from shorelinenet.files import replacing
 from shorelinenet.images import read_image
-from shorelinenet.model_format import SKY
+from shorelinenet.model_format import OBSTACLE, SKY
 from shorelinenet.resize import resize_frame
 from shorelinenet_train.datasets import Sample
-from shorelinenet_train.labels import IGNORE, OBJECT, find_objects, nearest_class
+from shorelinenet_train.labels import IGNORE, NOT_WATER, OBJECT, find_objects, nearest_class
 from shorelinenet_train.sky_teacher import SkyTeacher, split_not_water
 
 _MAX_SIDE_PX = 768
@@ -50,20 +50,21 @@ def prepare(samples: Sequence[Sample], cache_dir: Path, make_teacher: Callable[[
                 frame_bgr = resize_frame(frame_bgr, size_wh)
                 label = cv2.resize(label, size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
                 cv2.imencode(".jpg", frame_bgr, [cv2.IMWRITE_JPEG_QUALITY, 98])[1].tofile(shrunk_path)
+            objects = find_objects(np.where(label == NOT_WATER, OBSTACLE, label))
             if sample.water_only:
                 label = split_not_water(label, frame_bgr, make_teacher())
             with replacing(label_path) as scratch:
-                cv2.imencode(".png", _training_label(label))[1].tofile(scratch)
+                cv2.imencode(".png", _training_label(label, objects))[1].tofile(scratch)
         prepared.append(Prepared(shrunk_path if shrunk_path.exists() else sample.image_path, label_path))
     return prepared
 
 
-def _training_label(label: np.ndarray) -> np.ndarray:
+def _training_label(label: np.ndarray, object_pixels: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """Close the thin ignored bands along boundaries, and mark objects, which own the band around them."""
     nearest, distance_px = nearest_class(label)
     closed = np.where(distance_px <= _BOUNDARY_BAND_PX, nearest, IGNORE).astype(np.uint8)
     objects = np.zeros_like(label)
-    for pixels in find_objects(label):
+    for pixels in object_pixels:
         objects[pixels] = 1
     band = (cv2.dilate(objects, np.ones((3, 3), np.uint8)) > 0) & (label == IGNORE) & (closed != SKY)
     closed[band | (objects > 0)] = OBJECT

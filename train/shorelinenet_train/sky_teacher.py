@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from tqdm import tqdm
 
 from shorelinenet.images import read_image
-from shorelinenet.model_format import OBSTACLE, SKY
+from shorelinenet.model_format import OBSTACLE, SKY, WATER
 from shorelinenet.resize import network_input
 from shorelinenet_train.datasets import Sample
 from shorelinenet_train.labels import NOT_WATER
@@ -81,8 +81,19 @@ def dino_teacher(three_class: Sequence[Sample]) -> SkyTeacher:
 def split_not_water(label: np.ndarray, frame_bgr: np.ndarray, teacher: SkyTeacher) -> np.ndarray:
     """The label with sky and land filled in where the teacher is sure."""
     sky = _follow_edges(cv2.resize(teacher(frame_bgr), label.shape[::-1]), frame_bgr)
-    verdict = np.select([sky > _SURE, sky < 1 - _SURE], [SKY, OBSTACLE], NOT_WATER)
-    return np.where(label == NOT_WATER, verdict, label).astype(np.uint8)
+    dry = label == NOT_WATER
+    return _settle(label, frame_bgr[..., 0], dry & (sky > _SURE), dry & (sky < 1 - _SURE))
+
+
+def _settle(label: np.ndarray, blue: np.ndarray, sky: np.ndarray, land: np.ndarray) -> np.ndarray:
+    """Teachers waver on trees that they have not met. What is much darker than the sky, or under water, is land."""
+    under_water = np.maximum.accumulate(label == WATER, axis=0)
+    sky = sky & ~under_water
+    sky_blue = np.percentile(blue[sky], 75) if sky.any() else 255
+    settled = label.copy()
+    settled[(label == NOT_WATER) & ~sky & (land | under_water | (blue < 0.8 * sky_blue))] = OBSTACLE
+    settled[sky & (blue > 0.65 * sky_blue)] = SKY
+    return settled
 
 
 def _follow_edges(coarse: np.ndarray, frame_bgr: np.ndarray) -> np.ndarray:

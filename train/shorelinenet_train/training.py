@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import cv2
 import keras
 import numpy as np
 from tqdm import tqdm
@@ -48,6 +49,7 @@ def train(data_sets: Sequence[DataSet], recipe: Recipe, out: Path) -> None:
     identity = json.dumps(asdict(recipe) | {"frames": {d.name: len(d.train) for d in data_sets}})
     state_path = out / "resume.npz"
     _refuse_other_run(out, state_path, identity)
+    cv2.setNumThreads(1)  # batches are already made side by side
     keras.utils.set_random_seed(recipe.seed)
     model = _starting_model(recipe)
     frames = prepare(samples, out / "cache", lambda: _sky_teacher(samples, model if recipe.init else None))

@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--init", metavar="FILE|bundled", help="fine-tune this model (default: start from ImageNet)")
     parser.add_argument("--epochs", type=positive_int, help="default: 60; when fine-tuning, 10 or enough for 300 steps")
     parser.add_argument("--batch-size", type=positive_int, help="default: 6, or the paper's 64")
-    parser.add_argument("--learning-rate", type=positive_number, help="default: 0.004, a fifth of that when fine-tuning")
+    parser.add_argument("--learning-rate", type=positive_number, help="default: 0.01, a fifth of that when fine-tuning")
     parser.add_argument("--size", type=size_wh, metavar="WxH", help="input size (default: 512x384, or the paper's 224x224)")
     parser.add_argument("--seed", type=positive_int, default=1)
     parser.add_argument("--no-dropout", action="store_true", help="the paper's ablation")
@@ -58,7 +58,7 @@ def _train(options: argparse.Namespace) -> int:
         init=str(BUNDLED_WEIGHTS) if options.init == "bundled" else options.init,
         epochs=options.epochs or (fine_tuning_epochs if options.init else 60),
         batch_size=batch_size,
-        learning_rate=options.learning_rate or (0.001 if paper else 0.004) / (5 if options.init else 1),
+        learning_rate=options.learning_rate or (0.001 if paper else 0.01) / (5 if options.init else 1),
         seed=options.seed,
         dropout=not options.no_dropout,
         focal=not options.no_focal,
