@@ -59,6 +59,11 @@ def recolour(frame: np.ndarray, hue_deg: float, saturation: float, gains: np.nda
     return cv2.transform(frame, (gains[:, None] * (grey + saturation * (turn - grey))).astype(np.float32))
 
 
+def compressed(frame: np.ndarray, quality: int) -> np.ndarray:
+    encoded = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
+
+
 def random_camera(frame: np.ndarray, rng: Generator) -> np.ndarray:
     """Colour, exposure, haze, focus, noise and compression."""
     if rng.random() < 0.85:
@@ -80,6 +85,5 @@ def random_camera(frame: np.ndarray, rng: Generator) -> np.ndarray:
         strength = rng.uniform(0.01, 0.08)
         frame = cv2.addWeighted(frame, 1, noise, strength, -127.5 * strength)
     if rng.random() < 0.2:
-        encoded = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, int(log_uniform(rng, 12, 80))])[1]
-        frame = cv2.imdecode(encoded, cv2.IMREAD_COLOR)  # type: ignore[assignment]
+        frame = compressed(frame, int(log_uniform(rng, 12, 80)))
     return frame

@@ -35,8 +35,12 @@ def batches(
             frame, label = paper_augment(pair, size_wh, rng)
             return network_input(frame, size_wh), pixel_target(label, size_wh)
         frame, label = random_view(pair, size_wh, rng)
-        stage((frame, label), rng, frames[rng.integers(len(frames))].read() if rng.random() < _STRUCTURE_SHARE else None)
-        return network_input(random_camera(frame, rng), size_wh), object_target(label, (size_wh[0] // 2, size_wh[1] // 2))
+        stage(
+            (frame, label), rng, frames[rng.integers(len(frames))].read() if rng.random() < _STRUCTURE_SHARE else None
+        )
+        return network_input(random_camera(frame, rng), size_wh), object_target(
+            label, (size_wh[0] // 2, size_wh[1] // 2)
+        )
 
     def batch(step: int) -> tuple[np.ndarray, np.ndarray]:
         inputs, targets = zip(*map(example, range(step * batch_size, (step + 1) * batch_size)), strict=True)

@@ -68,7 +68,9 @@ def open_data_set(root: Path) -> DataSet:
         elif shared := set(train) & set(val):
             raise ShorelineError(f"{min(shared)[0]} is in both train.txt and val.txt: keep it in one")
     else:
-        raise ShorelineError(f"{root} is no data set: it needs the folders images/ and masks/, or a MaSTr or LaRS layout")
+        raise ShorelineError(
+            f"{root} is no data set: it needs the folders images/ and masks/, or a MaSTr or LaRS layout"
+        )
     samples = _checked(train + val, root)
     return DataSet(name, samples[: len(train)], samples[len(train) :], has_own_split)
 

@@ -1,22 +1,28 @@
 """Scoring a detector on labelled frames, through the boat's own path."""
 
-from collections.abc import Iterable
-
-import numpy as np
+from collections.abc import Callable, Iterable
 
 from shorelinenet import Detector
 from shorelinenet.images import read_image
+from shorelinenet_train.conditions import Condition
 from shorelinenet_train.datasets import Sample
-from shorelinenet_train.figures import Figures, FrameScore, Tally, score_frame
+from shorelinenet_train.figures import Figures, Tally, score_frame
 
 
-def score_detection(detector: Detector, frame_bgr: np.ndarray, label: np.ndarray) -> tuple[FrameScore, np.ndarray]:
-    scene = detector.detect(frame_bgr)
-    return score_frame(label, scene.mask, [obstacle.box_xyxy for obstacle in scene.obstacles]), scene.mask
-
-
-def evaluate(detector: Detector, samples: Iterable[Sample]) -> Figures:
+def evaluate(
+    detector: Detector,
+    samples: Iterable[Sample],
+    condition: Condition | None = None,
+    on_frame: Callable[..., None] | None = None,
+) -> Figures:
+    """`on_frame` gets each frame's name, picture, label, mask and score."""
     tally = Tally()
     for sample in samples:
-        tally.add(score_detection(detector, read_image(sample.image_path), sample.read_label())[0])
+        pair = read_image(sample.image_path), sample.read_label()
+        frame_bgr, label = condition(pair) if condition else pair
+        scene = detector.detect(frame_bgr)
+        score = score_frame(label, scene.mask, [obstacle.box_xyxy for obstacle in scene.obstacles])
+        tally.add(score)
+        if on_frame:
+            on_frame(sample.image_path.stem, frame_bgr, label, scene.mask, score)
     return tally.figures()

@@ -41,6 +41,10 @@ def class_ious(confusion: np.ndarray) -> np.ndarray:
     return 100 * hits / np.where(unions, unions, np.nan)
 
 
+def f1_percent(found: float, false: float, missed: float) -> float | None:
+    return 200 * found / (2 * found + false + missed) if found + false + missed else None
+
+
 def water_edge_rows(mask: np.ndarray) -> np.ndarray:
     _, components, stats, _ = cv2.connectedComponentsWithStats((mask == WATER).view(np.uint8))
     stats[0, cv2.CC_STAT_AREA] = 0
@@ -93,7 +97,7 @@ class Tally:
         return figures | {
             "miou": float(np.nanmean(ious)),
             "edge_error_px": edge_sum_px / frames,
-            "obstacle_f1": 200 * found / (2 * found + false + missed) if found + false + missed else None,
+            "obstacle_f1": f1_percent(found, false, missed),
             "objects": int(found + missed),
             "found": int(found),
             "boxed": int(boxed),

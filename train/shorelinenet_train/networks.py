@@ -20,7 +20,9 @@ def build(arch: str, size_wh: tuple[int, int] | None = None, dropout: bool = Tru
     """An untrained network. `dropout` is the paper's; the fast network has none."""
     width, height = size_wh or DEFAULT_SIZE_WH[arch]
     if width % _SIZE_STEP_PX[arch] or height % _SIZE_STEP_PX[arch]:
-        raise ShorelineError(f"the {arch} network needs sides that divide by {_SIZE_STEP_PX[arch]}, not {width}x{height}")
+        raise ShorelineError(
+            f"the {arch} network needs sides that divide by {_SIZE_STEP_PX[arch]}, not {width}x{height}"
+        )
     rgb = keras.Input((height, width, 3), name=INPUT_NAME)
     x = mobilenet.normalise(rgb)
     model = keras.Model(rgb, _fast(x) if arch == "fast" else _paper(x, dropout), name=arch)
@@ -44,7 +46,9 @@ def _paper(x: KerasTensor, dropout: bool) -> KerasTensor:
 
 
 def _conv(x: KerasTensor, channels: int, name: str, size: int = 1, stride: int = 1) -> KerasTensor:
-    return layers.Conv2D(channels, size, stride, "same", activation="relu6", kernel_initializer="he_normal", name=name)(x)
+    return layers.Conv2D(channels, size, stride, "same", activation="relu6", kernel_initializer="he_normal", name=name)(
+        x
+    )
 
 
 def _separable(x: KerasTensor, channels: int, name: str, size: int = 3) -> KerasTensor:
@@ -70,7 +74,9 @@ def _fast(x: KerasTensor) -> KerasTensor:
     y = skip(14, 96)
     y = y + _conv(layers.GlobalAveragePooling2D(keepdims=True)(y), 96, "whole_frame")
     for block, channels, size in ((12, 64, 5), (5, 48, 5), (2, 24, 3)):
-        y = _separable(layers.ReLU()(layers.Add()([_doubled(y), skip(block, y.shape[-1])])), channels, f"up_{block}", size)
+        y = _separable(
+            layers.ReLU()(layers.Add()([_doubled(y), skip(block, y.shape[-1])])), channels, f"up_{block}", size
+        )
 
     detail = _conv(_conv(x, 16, "detail_1", 3, 2), 24, "detail_2", 3, 2)
     y = _separable(_separable(layers.Add()([_doubled(y), detail]), 24, "fuse_1"), 24, "fuse_2")

@@ -63,7 +63,9 @@ def _mirror_shore(frame: np.ndarray, wet: np.ndarray, shore_rows: np.ndarray, rn
     ripple = _smooth_noise(rng, (height // 2, 14), (width, height)) * log_uniform(rng, 0.5, 5)
     mirrored = cv2.remap(frame, x + ripple, 2 * shore - y + ripple, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     share = rng.uniform(0.3, 0.8)
-    cv2.copyTo(cv2.addWeighted(cv2.blur(mirrored, (1, 3)), share * rng.uniform(0.7, 1), frame, 1 - share, 0), wet, frame)
+    cv2.copyTo(
+        cv2.addWeighted(cv2.blur(mirrored, (1, 3)), share * rng.uniform(0.7, 1), frame, 1 - share, 0), wet, frame
+    )
 
 
 def _glitter(frame: np.ndarray, wet: np.ndarray, rng: Generator) -> None:

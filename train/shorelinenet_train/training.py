@@ -91,12 +91,16 @@ def train(data_sets: Sequence[DataSet], recipe: Recipe, out: Path) -> None:
     recent_losses = []
     bar = tqdm(range(first_step + 1, last_step + 1), "training", last_step, initial=first_step, mininterval=1)
     for step in bar:
-        trainer.optimizer.learning_rate = recipe.learning_rate * (_pace(step, last_step) if recipe.arch == "fast" else 1)
+        trainer.optimizer.learning_rate = recipe.learning_rate * (
+            _pace(step, last_step) if recipe.arch == "fast" else 1
+        )
         recent_losses.append(float(trainer.train_on_batch(*next(stream))))
         trainer.reset_metrics()
         if not math.isfinite(recent_losses[-1]):
             raise ShorelineError(f"training diverged at step {step}: start again with a lower --learning-rate")
-        bar.set_postfix(epoch=f"{step / steps_per_epoch:.1f}", loss=f"{np.mean(recent_losses[-100:]):.4f}", refresh=False)
+        bar.set_postfix(
+            epoch=f"{step / steps_per_epoch:.1f}", loss=f"{np.mean(recent_losses[-100:]):.4f}", refresh=False
+        )
         if step in validation_steps:
             validate(step, float(np.mean(recent_losses)))
             recent_losses.clear()

@@ -1,1 +1,21 @@
 """The command lines of training and evaluation."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from shorelinenet import ShorelineError
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ShorelineError(f"{error.name} is not installed: in the clone, run pip install '.[{extra}]'") from error
+
+
+def distinct_names(roots: Sequence[Path]) -> list[str]:
+    """Each folder's name, numbered where two share one."""
+    names = [root.resolve().name for root in roots]
+    return [f"{name}-{number}" if names.count(name) > 1 else name for number, name in enumerate(names, 1)]

@@ -12,6 +12,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from shorelinenet import ShorelineError
 from shorelinenet.commands import Parser, positive_int, positive_number, run_command, size_wh
 from shorelinenet_train import BUNDLED_WEIGHTS
+from shorelinenet_train.commands import distinct_names, needing_extra
 
 log = logging.getLogger(__name__)
 
@@ -20,14 +21,18 @@ _MIN_FINE_TUNING_STEPS = 300
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="shoreline-train", description="Train or fine-tune. Repeat a command to resume its run.")
-    parser.add_argument("--data", type=Path, action="append", required=True, metavar="DIR", help="a data set; repeatable")
+    parser.add_argument(
+        "--data", type=Path, action="append", required=True, metavar="DIR", help="a data set; repeatable"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets model.keras, the best checkpoint")
     parser.add_argument("--arch", choices=("fast", "paper"), default="fast")
     parser.add_argument("--init", metavar="FILE|bundled", help="fine-tune this model (default: start from ImageNet)")
     parser.add_argument("--epochs", type=positive_int, help="default: 60; when fine-tuning, 10 or enough for 300 steps")
     parser.add_argument("--batch-size", type=positive_int, help="default: 6, or the paper's 64")
     parser.add_argument("--learning-rate", type=positive_number, help="default: 0.01, a fifth of that when fine-tuning")
-    parser.add_argument("--size", type=size_wh, metavar="WxH", help="input size (default: 512x384, or the paper's 224x224)")
+    parser.add_argument(
+        "--size", type=size_wh, metavar="WxH", help="input size (default: 512x384, or the paper's 224x224)"
+    )
     parser.add_argument("--seed", type=positive_int, default=1)
     parser.add_argument("--no-dropout", action="store_true", help="the paper's ablation")
     parser.add_argument("--no-focal", action="store_true", help="the paper's ablation: plain cross-entropy")
@@ -35,20 +40,21 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _train(options: argparse.Namespace) -> int:
-    from shorelinenet_train.datasets import open_data_set, with_validation
+    with needing_extra("train"):
+        from shorelinenet_train.datasets import open_data_set, with_validation
 
     paper = options.arch == "paper"
     if (options.no_dropout or options.no_focal) and not paper:
         raise ShorelineError("--no-dropout and --no-focal are ablations of the paper's network: add --arch paper")
-    data_sets = [with_validation(open_data_set(root)) for root in options.data]
-    if len({data_set.name for data_set in data_sets}) < len(data_sets):
-        data_sets = [replace(data_set, name=str(root)) for data_set, root in zip(data_sets, options.data, strict=True)]
+    named_roots = zip(distinct_names(options.data), options.data, strict=True)
+    data_sets = [replace(with_validation(open_data_set(root)), name=name) for name, root in named_roots]
     for data_set in data_sets:
         log.info("%s: %d frames to train on, %d to validate", data_set.name, len(data_set.train), len(data_set.val))
     if not (frame_count := sum(len(data_set.train) for data_set in data_sets)):
         raise ShorelineError("every frame is listed for validation: add a train.txt, or another --data")
 
-    from shorelinenet_train.training import Recipe, train
+    with needing_extra("train"):
+        from shorelinenet_train.training import Recipe, train
 
     batch_size = options.batch_size or (64 if paper else 6)
     fine_tuning_epochs = max(10, math.ceil(_MIN_FINE_TUNING_STEPS * batch_size / frame_count))
