@@ -1,0 +1,38 @@
+"""TFLite models on the CPU, through LiteRT or its predecessor, tflite-runtime."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from shorelinenet.backends.base import Backend, check_tensors, unreadable
+
+
+class TFLiteBackend(Backend):
+    name = "tflite"
+
+    def __init__(self, path: Path, threads: int) -> None:
+        package = (
+            "tflite_runtime" if find_spec("tflite_runtime") and not find_spec("ai_edge_litert") else "ai_edge_litert"
+        )
+        interpreter_class = import_module(f"{package}.interpreter").Interpreter
+        try:
+            # From bytes, since a mapped file crashes the process if it is overwritten.
+            self._interpreter = interpreter_class(model_content=path.read_bytes(), num_threads=threads)
+            inputs, outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()
+            self.input_size_wh = check_tensors(path, {t["name"]: t["shape"] for t in inputs + outputs})
+            self._interpreter.allocate_tensors()
+        except (ValueError, RuntimeError) as error:
+            raise unreadable(path, error) from error
+        self._input_index, self._output_index = inputs[0]["index"], outputs[0]["index"]
+        scale, zero_point = outputs[0]["quantization"]
+        self._logit_by_byte = ((np.arange(256).astype(np.int8) - float(zero_point)) * scale).astype(np.float32)
+        self.detail = f"{package} on {threads} CPU thread{'s' * (threads > 1)}"
+
+    def infer(self, rgb: np.ndarray) -> np.ndarray:
+        # The input's scale is 1 and its zero point -128, so quantising a byte only flips its top bit.
+        np.bitwise_xor(rgb, 0x80, out=self._interpreter.tensor(self._input_index)()[0].view(np.uint8))
+        self._interpreter.invoke()
+        return cv2.LUT(self._interpreter.get_tensor(self._output_index)[0].view(np.uint8), self._logit_by_byte)
