@@ -7,6 +7,14 @@ import numpy as np
 from shorelinenet.scene import Obstacle, Scene
 
 OK = "ok"
+STARTING = "starting"
+DISCONNECTED = "disconnected"
+STALE = "stale"
+FROZEN = "frozen"
+DARK = "dark"
+BLOWN_OUT = "blown_out"
+COVERED = "covered"
+UNREADABLE = "unreadable"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,3 +42,8 @@ class Report:
     scene: Scene | None = None
     obstacles: list[Obstacle] = field(default_factory=list)  # after tracking and ranging
     scan: Scan | None = None
+    file_stem: str = ""  # names this frame's files; empty in a notice sent between frames
+    backend: str = ""
+    fps: float = 0.0
+    dropped: int = 0  # camera frames passed over so far
+    synthetic: bool = False

@@ -1,0 +1,62 @@
+"""What every source offers."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import cv2
+import numpy as np
+
+from shorelinenet.report import OK
+
+_Self = TypeVar("_Self", bound="Source")
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A picture and its health. Without `bgr`, the status and reason say why there is none."""
+
+    bgr: np.ndarray | None
+    time_s: float  # since the source began; a file's own timeline
+    name: str  # safe to show: it holds no password
+    status: str = OK
+    reason: str = ""
+    captured_s: float = 0.0  # on the time.monotonic() clock
+    file_stem: str = ""  # an image's own; unique within the source
+
+
+class Source(ABC):
+    """Use as a context manager, and call `frames` once."""
+
+    name: str
+    is_live = False
+    is_synthetic = False
+    frame_count: int | None = None  # a video's is an estimate
+    own_fps: float | None = None
+    dropped = 0
+
+    def is_sequence(self, fps: float | None) -> bool:
+        """Whether each frame follows from the one before. A rate says so of a folder."""
+        return bool(self.is_live or self.own_fps or (fps and self.frame_count != 1))
+
+    @abstractmethod
+    def frames(self, fps: float | None = None) -> Generator[Frame, None, None]:
+        """At most `fps` a second. A live source never ends, and yields a frame without a picture while it is down."""
+
+    def close(self) -> None:  # noqa: B027 - not every source holds something
+        pass
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def silence_opencv() -> None:
+    """Stop OpenCV and its FFmpeg printing their own version of faults that we report. Call before opening any video."""
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    if "OPENCV_LOG_LEVEL" not in os.environ:
+        getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # OpenCV 5 moved it
