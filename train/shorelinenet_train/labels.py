@@ -38,10 +38,7 @@ def read_mask_values(path: Path) -> np.ndarray:
             image = ImageOps.exif_transpose(opened)
     except (OSError, Image.DecompressionBombError) as error:
         raise ShorelineError(f"{path} cannot be read as a mask: {error}") from error
-    if image.mode in ("P", "RGB", "RGBA"):
-        mask = _values_from_colours(image, path)
-    else:
-        mask = np.asarray(image.convert("L"))
+    mask = _values_from_colours(image, path) if image.mode in ("P", "RGB", "RGBA") else np.asarray(image.convert("L"))
     if unknown := sorted(values_in(mask) - _KNOWN_VALUES):
         raise ShorelineError(
             f"{path} holds unknown values {unknown[:6]}: save it as PNG with 0 obstacle, 1 water, 2 sky, 255 ignore"

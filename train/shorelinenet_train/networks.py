@@ -118,7 +118,9 @@ class KerasBackend(Backend):
     name = "keras"
 
     def __init__(self, model: keras.Model) -> None:
-        self._model = model
+        # Left to itself an uncompiled model predicts through XLA, which is fifty times slower on a CPU.
+        self._model = keras.Model(model.input, model.output)
+        self._model.jit_compile = False
         self.input_size_wh = input_size_wh(model)
 
     def infer(self, rgb: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """MODD2's rules for one frame.
 
-The official tool is MATLAB, so coordinates here start at 1, boxes are x, y, width and height, and corners are inclusive.
+The official tool is MATLAB, so coordinates start at 1, boxes are x, y, width and height, and corners are inclusive.
 """
 
 from typing import NamedTuple
