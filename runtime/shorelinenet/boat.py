@@ -14,10 +14,11 @@ from shorelinenet.settings import Table, parse_toml, read_text
 # The scan ends where an error of one cell of the network's grid changes a range by this share.
 SCAN_ERROR_SHARE = 0.25
 _NOMINAL_GRID_COLUMNS = 256
-_BEST_LEVELLING_RAD = 0.003  # a long lens does not know the boat's pitch any better
+BEST_LEVELLING_RAD = 0.003  # a long lens does not know the boat's pitch any better
 _MAX_MAVLINK_RANGE_M = 600.0
 _POLYGON_RASTER_PX = 1024
 _MAX_HULL_SHARE = 0.6
+_HULL_MARGIN_SHARE = 0.012  # of the frame
 
 _KEYS = {
     "camera": ["height_m", "hfov_deg", "calibration", "pitch_deg", "roll_deg", "yaw_deg", "latency_s"],
@@ -44,7 +45,7 @@ class Boat:
     @property
     def max_range_m(self) -> float:
         """How far the scan reaches, unless the frames or the model are coarser than usual."""
-        cell_rad = max(1 / (self.camera.lens.focal_xy[1] * _NOMINAL_GRID_COLUMNS), _BEST_LEVELLING_RAD)
+        cell_rad = max(1 / (self.camera.lens.focal_xy[1] * _NOMINAL_GRID_COLUMNS), BEST_LEVELLING_RAD)
         return min(round(SCAN_ERROR_SHARE * self.camera.height_m / cell_rad, 1), self.range_limit_m)
 
 
@@ -100,7 +101,9 @@ def _hull(table: Table) -> np.ndarray | None:
             f"covers {hull.mean():.0%} of the frame: mark the boat alone (in a mask, white on black; "
             "in a polygon, with y counted from the top)"
         )
-    return hull
+    # The network's edge is a cell or two off, and a sliver of bow outside the mask would stop the boat for good.
+    margin = np.ones([2 * round(_HULL_MARGIN_SHARE * side) + 1 for side in hull.shape], np.uint8)
+    return cv2.dilate(hull.view(np.uint8), margin) > 0
 
 
 def _painted_hull(table: Table) -> np.ndarray:

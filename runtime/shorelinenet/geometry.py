@@ -12,6 +12,9 @@ import numpy as np
 
 from shorelinenet.lens import Lens
 
+SCAN_BEARINGS_DEG = np.arange(-180.0, 180.0)
+SCAN_BEARINGS_DEG.flags.writeable = False
+
 
 class Attitude(NamedTuple):
     """How the boat leans."""

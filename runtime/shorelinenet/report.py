@@ -25,6 +25,7 @@ class Scan:
     ranges_m: np.ndarray
     min_range_m: float
     max_range_m: float
+    attitude_source: str = "assumed"  # or "autopilot" or "horizon": how roll and pitch were known
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,158 @@
+"""Follows boxes from frame to frame, and shows only those that last."""
+
+import numpy as np
+
+from shorelinenet.scene import Scene
+
+MAX_SIGHTINGS_NEEDED = 5
+CLOSING_SPEED_M_S = 5.0  # a range that falls faster must be seen again before it is believed
+_CONFIRM_WITHIN_S = 0.21  # leaves time for inference and the link, out of 0.3 s
+_COAST_S = 0.35  # shown where it should be, although not seen
+_FORGET_S = 1.0  # no longer shown, but its id is kept
+# How fast a box may stray from its prediction, in frame widths a second, across and down.
+_STRAY_KNOWN_SPEED = np.array([0.15, 0.08])
+_STRAY_UNKNOWN_SPEED = np.array([0.6, 0.2])
+_MAX_AREA_RATIO = 12
+
+_TRACK = np.dtype(
+    [
+        ("box", float, 4),
+        ("velocity", float, 2),  # pixels a second, on top of the boat's rocking
+        ("score", float),
+        ("evidence", float),  # 1 for each sighting, less a half for each miss
+        ("sightings", int),
+        ("misses", int),  # in a row
+        ("unseen_s", float),
+        ("id", int),  # 0 until it is first shown
+        ("shown", bool),
+        ("detection", int),  # its number among this frame's boxes; -1 if not seen
+        ("range_m", float),
+        ("measured_m", float),
+    ]
+)
+
+
+def sightings_needed(period_s: float) -> int:
+    """As many frames as fit in the time allowed, and never just one."""
+    return min(max(1 + int(_CONFIRM_WITHIN_S / period_s), 2), MAX_SIGHTINGS_NEEDED)
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self._next_id = 1
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every track. Ids are never used again."""
+        self._tracks = np.zeros(0, _TRACK)
+        self._shore_y: np.ndarray | None = None
+
+    def update(self, scene: Scene, boxes: np.ndarray, ranges_m: np.ndarray, step_s: float, needed: int) -> np.ndarray:
+        """The tracks to show, as records of `_TRACK`."""
+        tracks = self._tracks
+        tracks["box"] += np.tile(self._rocking(scene, _centres(tracks["box"])) + tracks["velocity"] * step_s, 2)
+        tracks["unseen_s"] += step_s
+        tracks["misses"] += 1
+        tracks["detection"] = -1
+        seen, detections = _match(tracks, boxes, scene.size_wh[0])
+        tracks[seen] = _corrected(tracks[seen], boxes[detections], ranges_m[detections])
+        tracks["detection"][seen] = detections
+
+        fresh = np.delete(np.arange(len(boxes)), detections)
+        born = np.zeros(len(fresh), _TRACK)
+        born["box"], born["detection"], born["sightings"] = boxes[fresh], fresh, 1
+        born["range_m"] = born["measured_m"] = ranges_m[fresh]
+        if tracks["shown"].any():  # in a turn, everything slides the same way
+            born["velocity"][:, 0] = np.median(tracks["velocity"][tracks["shown"], 0])
+        tracks = np.concatenate([tracks, born])
+        seen = tracks["detection"] >= 0
+        tracks["score"][seen] = np.array([obstacle.score for obstacle in scene.obstacles])[tracks["detection"][seen]]
+        tracks["evidence"] += np.where(seen, 1, -0.5)
+
+        lost = (tracks["unseen_s"] > _COAST_S) & (tracks["misses"] > 1)
+        tracks["evidence"][lost] = needed - 2  # so that one speck of glitter cannot bring it back
+        tracks["shown"] = (tracks["shown"] & ~lost) | (seen & (tracks["evidence"] >= needed))
+        unnamed = tracks["shown"] & (tracks["id"] == 0)
+        tracks["id"][unnamed] = self._next_id + np.arange(unnamed.sum())
+        self._next_id += int(unnamed.sum())
+
+        remembered = (tracks["id"] > 0) & (tracks["unseen_s"] <= _FORGET_S)
+        promising = (tracks["misses"] <= 1) & (tracks["unseen_s"] <= _CONFIRM_WITHIN_S / 2)
+        self._tracks = tracks[tracks["shown"] | remembered | promising]
+        shown = tracks[tracks["shown"]]
+        shown["box"] = np.clip(np.rint(shown["box"]), 0, scene.size_wh * 2)
+        return shown[(_sizes(shown["box"]) > 0).all(axis=1)]
+
+    def _rocking(self, scene: Scene, points_xy: np.ndarray) -> np.ndarray:
+        """How far roll and pitch have moved these points, by how the shoreline moved. It needs no boat file."""
+        width, height = scene.size_wh
+        x = np.linspace(-0.49, 0.49, 34) * width
+        before = self._shore_y
+        self._shore_y = np.interp(x + width / 2, *scene.shoreline.T) if len(scene.shoreline) else None
+        if before is None or self._shore_y is None or not len(points_xy):
+            return np.zeros_like(points_xy)
+        drop = self._shore_y - before
+        turn = np.sort((drop[17:] - drop[:17]) / (x[17] - x[0]))[8]
+        low, middle, high = np.sort(drop - turn * x)[[8, 17, 25]]
+        if high - low > 0.015 * height:  # the shoreline changed its shape
+            return np.zeros_like(points_xy)
+        return (points_xy - (width / 2, height / 2))[:, ::-1] * (-turn, turn) + (0, middle)
+
+
+def _centres(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[:, :2] + boxes[:, 2:]) / 2
+
+
+def _sizes(boxes: np.ndarray) -> np.ndarray:
+    return boxes[:, 2:] - boxes[:, :2]
+
+
+def _match(tracks: np.ndarray, boxes: np.ndarray, width_px: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of track and box numbers: the best fits first, and known tracks before new ones."""
+    jitter_px = width_px / 200
+    unknown_speed = (tracks["sightings"] == 1) & (tracks["misses"] == 1)
+    stray = np.where(unknown_speed[:, None], _STRAY_UNKNOWN_SPEED, _STRAY_KNOWN_SPEED) * width_px
+    slack = jitter_px + stray * np.minimum(tracks["unseen_s"], _COAST_S)[:, None]
+    predicted, track_sizes, centres, sizes = (
+        _centres(tracks["box"]),
+        _sizes(tracks["box"]),
+        _centres(boxes),
+        _sizes(boxes),
+    )
+
+    # Only the test across the frame runs on all pairs.
+    left, right = ((tracks["box"][:, i] + sign * slack[:, 0]).astype(np.float32) for i, sign in ((0, -1), (2, 1)))
+    box_left, box_right = boxes[:, ::2].T.astype(np.float32, order="C")
+    old, new = np.divmod(np.flatnonzero((left[:, None] < box_right) & (right[:, None] > box_left)), max(len(boxes), 1))
+    misfit = [
+        np.abs(predicted[:, axis][old] - centres[:, axis][new])
+        / (np.maximum(track_sizes[:, axis][old], sizes[:, axis][new]) / 2 + slack[:, axis][old])
+        for axis in (0, 1)
+    ]
+    growth = np.abs(np.log(track_sizes + jitter_px).sum(axis=1)[old] - np.log(sizes + jitter_px).sum(axis=1)[new])
+    cost = misfit[0] ** 2 + misfit[1] ** 2 + growth / 2 - (tracks["id"] > 0)[old] - 0.3 * ~unknown_speed[old]
+    possible = np.flatnonzero((np.maximum(*misfit) < 1) & (growth < np.log(_MAX_AREA_RATIO)))
+    order = possible[np.argsort(cost[possible])]
+
+    pairs: dict[int, int] = {}
+    taken = set()
+    for track, box in zip(old[order].tolist(), new[order].tolist(), strict=True):
+        if track not in pairs and box not in taken:
+            pairs[track] = box
+            taken.add(box)
+    return np.fromiter(pairs, int), np.fromiter(pairs.values(), int)
+
+
+def _corrected(tracks: np.ndarray, boxes: np.ndarray, ranges_m: np.ndarray) -> np.ndarray:
+    # A box has moved only as far as both of its sides have; the rest is a change of shape.
+    near_side, far_side = (boxes - tracks["box"]).reshape(-1, 2, 2).transpose(1, 0, 2)
+    moved = np.clip(0, np.minimum(near_side, far_side), np.maximum(near_side, far_side))
+    gain = np.maximum(1 / tracks["sightings"], 0.4)
+    tracks["velocity"] += moved * (gain / tracks["unseen_s"])[:, None]
+    # Glitter that touches an obstacle for a frame must not pull it closer.
+    nearest_m = 0.9 * tracks["measured_m"] - CLOSING_SPEED_M_S * tracks["unseen_s"]
+    tracks["range_m"] = np.where(ranges_m < nearest_m, tracks["measured_m"], ranges_m)
+    tracks["box"], tracks["measured_m"] = boxes, ranges_m
+    tracks["sightings"] += 1
+    tracks["misses"] = tracks["unseen_s"] = 0
+    return tracks
