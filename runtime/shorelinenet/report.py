@@ -16,6 +16,9 @@ BLOWN_OUT = "blown_out"
 COVERED = "covered"
 UNREADABLE = "unreadable"
 
+SILENCE_S = 0.35  # without a result for this long, a live run says so
+NOTICE_EVERY_S = 1.0
+
 
 @dataclass(frozen=True, eq=False)
 class Scan:

@@ -33,6 +33,7 @@ class Source(ABC):
     name: str
     is_live = False
     is_synthetic = False
+    is_numbered = True  # its frames have no names of their own
     frame_count: int | None = None  # a video's is an estimate
     own_fps: float | None = None
     dropped = 0

@@ -13,16 +13,15 @@ from shorelinenet.detector import check_frame_size
 from shorelinenet.errors import ShorelineError
 from shorelinenet.health import HealthCheck
 from shorelinenet.redaction import redact
-from shorelinenet.report import DISCONNECTED, OK, STALE, STARTING
+from shorelinenet.report import DISCONNECTED, NOTICE_EVERY_S, OK, SILENCE_S, STALE, STARTING
 from shorelinenet.sources.base import Frame, Source
 from shorelinenet.sources.feed import Feed, FeedError
 from shorelinenet.sources.gstreamer_feed import GStreamerFeed, launch_arguments
 from shorelinenet.sources.opencv_feed import DeviceFeeds, OpenCVFeed
 from shorelinenet.sources.pacing import Pacer
 
-SILENCE_S = 0.35
-NOTICE_EVERY_S = 1.0
 _RETRY_AFTER_S = 0.5
+_MAX_IDLE_AGE_S = 0.05
 
 
 class Camera(Source):
@@ -95,8 +94,8 @@ class Camera(Source):
                     frame = Frame(None, now_s - self._began_s, self.name, *fault, captured_s=now_s)
                 elif frame and frame.status != OK and told == (OK, ""):
                     due_s = now_s  # bad news does not wait for its turn
-                else:
-                    due_s = pacer.due_s
+                else:  # rather the next picture a little late than one that aged while we idled
+                    due_s = pacer.due_s if self._arrived_s > pacer.due_s - _MAX_IDLE_AGE_S else math.inf
                 if frame is None or now_s < due_s:
                     wake_s = due_s if fault else silent_at_s if frame is None else min(due_s, silent_at_s)
                     self._news.wait(wake_s - now_s)

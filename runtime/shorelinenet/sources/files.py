@@ -81,6 +81,8 @@ class FiniteSource(Source):
 
 
 class ImageFiles(FiniteSource):
+    is_numbered = False
+
     def __init__(self, paths: list[Path], name: str) -> None:
         super().__init__(name)
         self._paths = paths
