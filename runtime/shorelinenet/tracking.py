@@ -62,8 +62,8 @@ class Tracker:
         born = np.zeros(len(fresh), _TRACK)
         born["box"], born["detection"], born["sightings"] = boxes[fresh], fresh, 1
         born["range_m"] = born["measured_m"] = ranges_m[fresh]
-        if tracks["shown"].any():  # in a turn, everything slides the same way
-            born["velocity"][:, 0] = np.median(tracks["velocity"][tracks["shown"], 0])
+        if len(speeds := np.sort(tracks["velocity"][tracks["shown"], 0])) >= 3:  # in a turn, all slide the same way
+            born["velocity"][:, 0] = speeds[len(speeds) // 2]
         tracks = np.concatenate([tracks, born])
         seen = tracks["detection"] >= 0
         tracks["score"][seen] = np.array([obstacle.score for obstacle in scene.obstacles])[tracks["detection"][seen]]
