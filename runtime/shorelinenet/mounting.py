@@ -106,7 +106,7 @@ def _follow(views: list[View], at_xy: tuple[float, float] | None) -> list[tuple[
                 picks.append((view, number))
                 at_xy = tuple(view.feet_xy[number])
     if len(picks) < _MIN_SEEN_SHARE * len(views):
-        feet_xy = next((view.feet_xy for view in views if len(view.feet_xy)), [])[:6]
+        feet_xy = next((view.feet_xy for view in views if len(view.feet_xy)), np.empty((0, 2)))[:6]
         places = " or ".join(f"--at {x:.0f},{y:.0f}" for x, y in feet_xy)
         cure = f"pick it with {places}, or use a larger or nearer one" if places else "use a larger or nearer one"
         raise ShorelineError(f"one object stands out in only {len(picks)} of {len(views)} frames: {cure}")

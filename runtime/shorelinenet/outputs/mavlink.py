@@ -91,7 +91,7 @@ class MavlinkOutput(Output):
                         session.listen()
                         session.speak(self._report)
                         last_fault = "" if session.autopilot else last_fault
-                    session.take_leave()
+                    session.take_leave(self._report)
             except Exception as error:  # whatever it is, this thread must live on: the boat's safety rests on it
                 if str(error) != last_fault:
                     log.warning("MAVLink %s: %s; trying again. Check the address and the cable", self._url, error)
@@ -163,7 +163,9 @@ class _Session:
             self._send_scan(scan, report.captured_s if report and scan else now_s)
             self._inform(verdict, scan, now_s)
 
-    def take_leave(self) -> None:
+    def take_leave(self, report: Report | None) -> None:
+        self._scanned_s = -math.inf
+        self.speak(report)
         self._send_scan(None, time.monotonic())
         self._send_text(mavlink.MAV_SEVERITY_CRITICAL, "Shoreline stopped: no obstacle avoidance")
 

@@ -38,7 +38,7 @@ def ball_buoy(colour: Colour) -> np.ndarray:
 
 
 def channel_buoy(colour: Colour) -> np.ndarray:
-    shapes = [
+    shapes: list[_Shape] = [
         (colour, [2, 0, 98, 0, 100, 17, 90, 23, 76, 25, 63, 76, 37, 76, 24, 25, 10, 23, 0, 17]),
         (WHITE, [30, 50, 70, 50, 67, 60, 33, 60]),
         (BLACK, _box(46, 76, 54, 86)),
@@ -49,7 +49,7 @@ def channel_buoy(colour: Colour) -> np.ndarray:
 
 def motor_boat(colour: Colour) -> np.ndarray:
     glass = (74, 60, 46)
-    shapes = [
+    shapes: list[_Shape] = [
         ((150, 150, 150), _box(41, 70, 41.6, 100)),
         ((222, 226, 228), [24, 28, 80, 34, 76, 45, 63, 49, 56, 74, 26, 74]),
         (glass, [47, 52, 60, 52, 55, 69, 47, 69]),
