@@ -26,7 +26,7 @@ def fitted(size_wh: tuple[int, int], within_wh: tuple[int, int], enlarge: bool =
 def draw_overlay(report: Report, size_wh: tuple[int, int]) -> np.ndarray:
     """BGR at `size_wh`. A frame that is not to be trusted is never painted as open water."""
     if report.frame_bgr is None:
-        canvas = np.full((size_wh[1], size_wh[0], 3), _INK, np.uint8)
+        canvas: np.ndarray = np.full((size_wh[1], size_wh[0], 3), _INK, np.uint8)
     else:
         shrinks = size_wh[0] < report.frame_bgr.shape[1] / 2
         canvas = cv2.resize(report.frame_bgr, size_wh, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)

@@ -62,13 +62,14 @@ class Feed(ABC):
         """Why the child failed, from its log."""
 
     def _wait_for_data(self) -> None:
+        log_fd, frame_fd = self._log_pipe.fileno(), self._socket.fileno()
         deadline_s = time.monotonic() + (_NEXT_FRAME_S if self._is_running else _FIRST_FRAME_S)
         while not self._closing.is_set() and time.monotonic() < deadline_s:
-            ready = select.select([self._log_pipe, self._socket], [], [], _POLL_S)[0]
+            ready = select.select([log_fd, frame_fd], [], [], _POLL_S)[0]
             # The log first: it explains what follows on the socket.
-            if self._log_pipe in ready and (text := os.read(self._log_pipe.fileno(), 65536)):
+            if log_fd in ready and (text := os.read(log_fd, 65536)):
                 self._log = (self._log + text.decode(errors="replace"))[-_LOG_TAIL_CHARACTERS:]
-            elif self._socket in ready:
+            elif frame_fd in ready:
                 return
         raise FeedError("camera sends nothing: reconnecting")
 

@@ -20,8 +20,8 @@ _CAUSES = {
     r"falls behind": "stream lags: lower the camera's size or rate",
     r"stream ended": "camera went away: reconnecting",
     r"Connection refused": "camera refuses to connect: is it on, at that port?",
-    r"\b40[13] ": "camera rejects the user name or password",
-    r"\b404 ": "camera has no stream at that path",
+    r"(error|failed:) 40[13]": "camera rejects the user name or password",
+    r"(error|failed:) 404": "camera has no stream at that path",
     r"resolve hostname|Port missing": "camera's host is unknown: check the URL",
     r"No route|unreachable|timed out|timeout triggered": "camera does not answer: check its cable and address",
     r"busy": "camera is in use by another program",
@@ -34,7 +34,7 @@ class OpenCVFeed(Feed):
     ) -> None:
         env = {
             SETTINGS_VARIABLE: json.dumps([address, size_wh, fps]),  # arguments would show the password to every user
-            "OPENCV_FFMPEG_LOGLEVEL": "16",
+            "OPENCV_FFMPEG_LOGLEVEL": "24",  # warnings, where it puts HTTP errors
             "OPENCV_LOG_LEVEL": "WARNING",
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
         }
