@@ -48,7 +48,7 @@ class Detector:
         self._closed = False
 
     def detect(self, frame_bgr: np.ndarray) -> Scene:
-        """`frame_bgr` is uint8 or uint16, as OpenCV reads it: BGR, BGRA or grey."""
+        """`frame_bgr` is uint8, as OpenCV reads it: BGR, BGRA or grey."""
         frame_bgr = _as_bgr(frame_bgr)
         rgb = network_input(frame_bgr, self.backend.input_size_wh)
         with self._lock:
@@ -80,8 +80,6 @@ def _as_bgr(frame: np.ndarray) -> np.ndarray:
     if frame.ndim not in (2, 3) or channels not in (1, 3, 4) or not frame.size:
         raise ShorelineError(f"a frame must have the shape (height, width, 3), not {frame.shape}")
     check_frame_size(frame.shape[1], frame.shape[0], "the frame")
-    if frame.dtype == np.uint16 and frame.max() > 4095:
-        frame = (frame >> 8).astype(np.uint8)
     if frame.dtype != np.uint8:
         raise ShorelineError(f"the range of this {frame.dtype} frame is ambiguous: pass uint8, from 0 to 255")
     return frame if channels == 3 else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR)

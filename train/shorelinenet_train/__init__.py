@@ -5,6 +5,7 @@ from pathlib import Path
 
 BUNDLED_WEIGHTS = Path(__file__).parent / "weights" / "model.keras"
 
-# TensorFlow reads these on import. oneDNN, off by default on AMD processors, trains half as fast again.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+# oneDNN trains half as fast again, but runs a batch of one a hundred times slower. So only training turns it on.
+ONEDNN_SWITCH = "TF_ENABLE_ONEDNN_OPTS"
+os.environ.setdefault(ONEDNN_SWITCH, "0")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")

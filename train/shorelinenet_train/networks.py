@@ -1,5 +1,6 @@
 """The two networks. Both hold only stock Keras layers, so a saved model opens without this package."""
 
+import os
 import zipfile
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from keras import KerasTensor, layers
 from shorelinenet.backends.base import Backend
 from shorelinenet.errors import ShorelineError
 from shorelinenet.model_format import CLASS_COUNT, INPUT_NAME, OUTPUT_NAME
-from shorelinenet_train import mobilenet
+from shorelinenet_train import ONEDNN_SWITCH, mobilenet
 
 DEFAULT_SIZE_WH = {"fast": (512, 384), "paper": (224, 224)}
 _SIZE_STEP_PX = {"fast": 64, "paper": 32}
@@ -118,10 +119,10 @@ class KerasBackend(Backend):
     name = "keras"
 
     def __init__(self, model: keras.Model) -> None:
-        # Left to itself an uncompiled model predicts through XLA, which is fifty times slower on a CPU.
         self._model = keras.Model(model.input, model.output)
         self._model.jit_compile = False
+        self._copies = 2 if os.environ[ONEDNN_SWITCH] == "1" else 1
         self.input_size_wh = input_size_wh(model)
 
     def infer(self, rgb: np.ndarray) -> np.ndarray:
-        return self._model.predict_on_batch(rgb[None].astype(np.float32))[0]
+        return self._model.predict_on_batch(np.array([rgb] * self._copies, np.float32))[0]

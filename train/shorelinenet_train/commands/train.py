@@ -3,6 +3,8 @@
 import argparse
 import logging
 import math
+import os
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +13,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from shorelinenet import ShorelineError
 from shorelinenet.commands import Parser, positive_int, positive_number, run_command, size_wh
-from shorelinenet_train import BUNDLED_WEIGHTS
+from shorelinenet_train import BUNDLED_WEIGHTS, ONEDNN_SWITCH
 from shorelinenet_train.commands import distinct_names, needing_extra
 
 log = logging.getLogger(__name__)
@@ -53,10 +55,12 @@ def _train(options: argparse.Namespace) -> int:
     if not (frame_count := sum(len(data_set.train) for data_set in data_sets)):
         raise ShorelineError("every frame is listed for validation: add a train.txt, or another --data")
 
+    batch_size = options.batch_size or (64 if paper else 6)
+    if "tensorflow" not in sys.modules:  # it reads the switch once, on import
+        os.environ[ONEDNN_SWITCH] = str(int(batch_size > 1))
     with needing_extra("train"):
         from shorelinenet_train.training import Recipe, train
 
-    batch_size = options.batch_size or (64 if paper else 6)
     fine_tuning_epochs = max(10, math.ceil(_MIN_FINE_TUNING_STEPS * batch_size / frame_count))
     recipe = Recipe(
         arch=options.arch,
