@@ -30,8 +30,7 @@ def open_session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
 class OnnxBackend(Backend):
     name = "onnx"
 
-    def __init__(self, path: Path, threads: int) -> None:
-        model = path.read_bytes()
+    def __init__(self, model: bytes, path: Path, threads: int) -> None:
         try:
             self._session = open_session(model, threads)
         except Exception as error:  # its errors share no narrower base
@@ -39,7 +38,8 @@ class OnnxBackend(Backend):
         tensors = self._session.get_inputs() + self._session.get_outputs()
         self.input_size_wh = check_tensors(path, {tensor.name: tensor.shape for tensor in tensors})
         provider = self._session.get_providers()[0]
-        where = provider if provider in _GPU_PROVIDERS else f"{threads} CPU thread{'s' * (threads > 1)}"
+        self.on_gpu = provider in _GPU_PROVIDERS
+        where = provider if self.on_gpu else f"{threads} CPU thread{'s' * (threads > 1)}"
         self.detail = f"ONNX Runtime {onnxruntime.__version__} on {where}"
 
     def infer(self, rgb: np.ndarray) -> np.ndarray:

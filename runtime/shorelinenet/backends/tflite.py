@@ -13,14 +13,13 @@ from shorelinenet.backends.base import Backend, check_tensors, unreadable
 class TFLiteBackend(Backend):
     name = "tflite"
 
-    def __init__(self, path: Path, threads: int) -> None:
+    def __init__(self, model: bytes, path: Path, threads: int) -> None:
         package = (
             "tflite_runtime" if find_spec("tflite_runtime") and not find_spec("ai_edge_litert") else "ai_edge_litert"
         )
         interpreter_class = import_module(f"{package}.interpreter").Interpreter
         try:
-            # From bytes, since a mapped file crashes the process if it is overwritten.
-            self._interpreter = interpreter_class(model_content=path.read_bytes(), num_threads=threads)
+            self._interpreter = interpreter_class(model_content=model, num_threads=threads)
             inputs, outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()
             self.input_size_wh = check_tensors(path, {t["name"]: t["shape"] for t in inputs + outputs})
             self._interpreter.allocate_tensors()

@@ -1,0 +1,104 @@
+"""What every target is made from, and checked against."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from onnx import ModelProto
+
+from shorelinenet import parity
+from shorelinenet.backends.base import Backend
+from shorelinenet.backends.choice import BUNDLED_FLOAT_ONNX
+from shorelinenet.backends.onnx import OnnxBackend
+from shorelinenet.detector import check_frame_size
+from shorelinenet.engines import graph
+from shorelinenet.errors import ShorelineError
+from shorelinenet.resize import network_input
+from shorelinenet.sampling import sample_input
+from shorelinenet_export import calibration
+from shorelinenet_train import BUNDLED_WEIGHTS
+
+if TYPE_CHECKING:
+    import keras
+
+log = logging.getLogger(__name__)
+
+MAX_FRAMES = 160
+_CHECKED_ONE_IN = 5
+_MIN_CALIBRATION_FRAMES = 32
+_MIN_CHECK_FRAMES = 16
+
+
+@dataclass(frozen=True)
+class Origin:
+    graph: ModelProto  # float32, with its ranges
+    keras_model: "keras.Model | None"
+    reference: parity.Reference
+
+    def gate(self, name: str, backend: Backend, tolerance: parity.Tolerance) -> None:
+        log.info("%s: %s", name, self.reference.gate(backend, tolerance, name))
+
+
+def prepare(path: Path | None, size_wh: tuple[int, int] | None, frames: Path | None, needs_keras: bool) -> Origin:
+    """`path` is a Keras or ONNX file, or None for the bundled model. `frames` is a folder or a video."""
+    has_tensorflow = all(map(find_spec, ("tensorflow", "keras", "tf2onnx")))
+    path = path or (BUNDLED_WEIGHTS if has_tensorflow or needs_keras else BUNDLED_FLOAT_ONNX)
+    if size_wh:
+        check_frame_size(*size_wh, "--size")
+    keras_model = None
+    if path.suffix.lower() == ".onnx" and not needs_keras:
+        model = graph.load_float_graph(path, size_wh)
+    elif path.suffix.lower() != ".keras":
+        raise ShorelineError(f"{path} cannot be exported: name the .keras file, or for TensorRT and ONNX an .onnx one")
+    elif not has_tensorflow:
+        raise ShorelineError("converting a Keras model needs TensorFlow and tf2onnx: pip install '.[export]' in a clone")
+    else:
+        from shorelinenet_export import keras_source
+
+        keras_model = keras_source.load(path, size_wh)
+        model = keras_source.float_onnx(keras_model)
+    size = graph.input_size_wh(model)
+    log.info("exporting %s at %dx%d", path, *size)
+    inputs = sample_input(frames, MAX_FRAMES, lambda frame: network_input(frame, size)) if frames else []
+    return calibrated(model, keras_model, inputs, str(frames))
+
+
+def calibrated(model: ModelProto, keras_model: "keras.Model | None", inputs: Sequence[np.ndarray], name: str) -> Origin:
+    """Give `model` its ranges. Some of the real frames in `inputs`, if there are any, are held back for the gate."""
+    size_wh = graph.input_size_wh(model)
+    held_back = list(inputs[_CHECKED_ONE_IN - 1 :: _CHECKED_ONE_IN])
+    if inputs:
+        real = [rgb for number, rgb in enumerate(inputs, 1) if number % _CHECKED_ONE_IN]
+        # A handful of frames would leave every other scene out of range.
+        rendered = parity.rendered_inputs(max(_MIN_CALIBRATION_FRAMES - len(real), 0), size_wh, seed=1)
+        log.info("int8 ranges: measured on %d frames of %s and %d rendered ones", len(real), name, len(rendered))
+        calibration.calibrate(model, real + rendered)
+    elif graph.stored_ranges(model):
+        log.info("int8 ranges: those stored in this ONNX file")
+    elif bundled := _bundled_twin(model):
+        log.info("int8 ranges: those stored with the bundled model, which were measured on real frames")
+        calibration.store(model, calibration.carried_ranges(bundled, calibration.probe(model)))
+    else:
+        log.warning("int8 ranges: measured on rendered frames only. For your own water, pass --calibration DIR")
+        calibration.calibrate(model, parity.rendered_inputs(2 * _MIN_CALIBRATION_FRAMES, size_wh, seed=1))
+
+    rendered = parity.rendered_inputs(max(_MIN_CHECK_FRAMES - len(held_back), 0), size_wh, seed=0)
+    if keras_model is None:
+        original: Backend = OnnxBackend(model.SerializeToString(), Path("the float graph"), threads=1)
+    else:
+        from shorelinenet_train.networks import KerasBackend
+
+        original = KerasBackend(keras_model)
+    log.info("checking against %s on %d real and %d rendered frames", original.name, len(held_back), len(rendered))
+    return Origin(model, keras_model, parity.Reference(original, held_back + rendered))
+
+
+def _bundled_twin(model: ModelProto) -> ModelProto | None:
+    """The bundled graph, if `model` has the very same weights."""
+    bundled = graph.load_float_graph(BUNDLED_FLOAT_ONNX)
+    same = graph.metadata(bundled, "weights") == graph.metadata(model, "weights")
+    return graph.resized(bundled, graph.input_size_wh(model)) if same else None
