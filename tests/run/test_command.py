@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import struct
 import subprocess
 import sys
@@ -53,7 +54,7 @@ def test_a_folder_gives_what_the_api_gives(here, capfd, caplog):
     assert np.array_equal(cv2.imread("masks/frame10.png", cv2.IMREAD_UNCHANGED), scene.mask)
     change = np.abs(cv2.imread("drawn/frame10.jpg").astype(int) - picture(10)).mean(axis=2)
     assert np.median(change[scene.mask == 1]) > 8 > np.median(change[scene.mask == 2])
-    assert caplog.messages[-1].startswith("in: 3 frames at ") and "latency" in caplog.messages[-1]
+    assert re.search(r"in: 3 frames at [\d.]+ fps, latency [\d.]+ ms", caplog.text)
 
 
 def test_a_bad_image_is_reported_and_the_rest_go_on(here, caplog):

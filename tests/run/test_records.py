@@ -115,12 +115,12 @@ def test_a_password_shows_nowhere(camera, tmp_path):
     port, url = free_port(), camera.url.replace("//", "//me:hunter2@") + "?token=hunter2"
     camera.status = 401
     with shoreline_run("--camera", url, "--jsonl", "a.jsonl", "--preview", port) as process:
-        pages = [wait_for(lambda: "rejects" in (page := previewed(port)).get("reason", "") and page)]
+        pages = [wait_for(lambda: "password" in (page := previewed(port)).get("reason", "") and page)]
         camera.status = 200
         pages.append(wait_for(lambda: "jpeg" in (page := previewed(port)) and page))
         process.terminate()
         log = process.communicate(timeout=30)[1]
-    assert "rejects the user name or password" in log
+    assert "user name and password" in log
     assert "hunter2" not in log + (tmp_path / "a.jsonl").read_text() + str(pages)
 
 

@@ -32,14 +32,17 @@ def age_ms(bgr, at_s):
 
 
 class RtspCamera(ExitStack):
-    def __init__(self, folder):
+    def __init__(self, folder, password=""):
         super().__init__()
         self._folder, self._port = folder, free_port()
-        self.url = f"rtsp://127.0.0.1:{self._port}/boat"
+        self.url = f"rtsp://{password and f'me:{password}@'}127.0.0.1:{self._port}/boat"
+        rights = "{action: publish}, {action: read}"
+        users = f"authInternalUsers: [{{user: me, pass: {password}, permissions: [{rights}]}}]\n"
         self.picture = stamped
         off = "".join(f"{protocol}: no\n" for protocol in ("rtmp", "hls", "webrtc", "srt"))
         (folder / "mediamtx.yml").write_text(
-            f"logLevel: error\nrtspAddress: 127.0.0.1:{self._port}\nrtspTransports: [tcp]\n{off}paths:\n  boat:\n"
+            f"logLevel: error\nrtspAddress: 127.0.0.1:{self._port}\nrtspTransports: [tcp]\n{off}"
+            f"{password and users}paths:\n  boat:\n"
         )
 
     def start(self):
@@ -113,6 +116,15 @@ def abuse(folder, rounds, **options):
 def test_a_server_that_is_late_frozen_and_restarted(tmp_path):
     _, _, ages_ms = abuse(tmp_path, 1, max_age_s=1)
     assert np.median(ages_ms) < 500  # a reader that queued frames would be seconds behind
+
+
+def test_a_password_is_used_and_a_wrong_one_is_named(tmp_path):
+    with RtspCamera(tmp_path, password="hunter2") as rtsp:
+        rtsp.start()
+        with looping(Camera(rtsp.url.replace("hunter2", "hunter3"))) as seen:
+            assert seen.next_status("disconnected").reason == "camera rejects the user name or password"
+        with looping(Camera(rtsp.url), max_age_s=5) as seen:
+            assert "hunter2" not in seen.next_status("ok").source
 
 
 def test_a_frozen_picture_is_seen_through_the_encoder(tmp_path):

@@ -103,6 +103,7 @@ def test_damage_in_the_middle_is_reported_and_the_rest_is_read(convert):
     path.write_bytes(data)
     frames = frames_of(path)
     assert "unreadable" in [frame.status for frame in frames]
+    assert frames[-1].status == "ok"
     assert frames[-1].time_s == pytest.approx((COUNT - 1) / 30, abs=0.002)
 
 

@@ -91,7 +91,7 @@ class Console(BackgroundOutput[tuple[int, str, list[str]]]):
         return self.tally.frames, f"{report.fps:.1f} fps{dropped}, {state}", news
 
     def _health_news(self, report: Report, now_s: float) -> str:
-        if report.status == UNREADABLE and not self._source.is_live:
+        if report.status == UNREADABLE and not report.scene:
             return report.reason
         if not self._source.is_sequence(self._target_fps):
             return report.reason and f"{report.source}: {report.reason}"

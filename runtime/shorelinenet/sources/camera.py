@@ -15,7 +15,7 @@ from shorelinenet.health import HealthCheck
 from shorelinenet.redaction import redact
 from shorelinenet.report import DISCONNECTED, NOTICE_EVERY_S, OK, SILENCE_S, STALE, STARTING
 from shorelinenet.sources.base import Frame, Source
-from shorelinenet.sources.feed import Feed, FeedError
+from shorelinenet.sources.feed import Feed
 from shorelinenet.sources.gstreamer_feed import GStreamerFeed, launch_arguments
 from shorelinenet.sources.opencv_feed import DeviceFeeds, OpenCVFeed
 from shorelinenet.sources.pacing import Pacer
@@ -57,7 +57,7 @@ class Camera(Source):
                 with closing(self._open_feed(self._closing)) as feed:
                     while True:
                         self._receive(feed, health)
-            except (FeedError, ShorelineError, OSError) as error:
+            except Exception as error:  # whatever it is, trying again is all that helps
                 self._fail(str(error))
             self._closing.wait(_RETRY_AFTER_S)
 

@@ -17,7 +17,7 @@ from shorelinenet.file_headers import video_is_cut_short
 from shorelinenet.health import HealthCheck
 from shorelinenet.images import IMAGE_SUFFIXES, list_images, read_image
 from shorelinenet.redaction import redact
-from shorelinenet.report import UNREADABLE
+from shorelinenet.report import OK, UNREADABLE
 from shorelinenet.sources.base import Frame, Source, silence_opencv
 from shorelinenet.sources.pacing import Pacer
 
@@ -71,7 +71,7 @@ class FiniteSource(Source):
     def _judged(self, fps: float | None) -> Iterator[Frame]:
         health = HealthCheck(self.is_sequence(fps))
         for frame in self._decode(fps):
-            if frame.bgr is not None:
+            if frame.bgr is not None and frame.status == OK:
                 status, reason = health.judge(frame.bgr, frame.time_s)
                 frame = replace(frame, status=status, reason=reason)
             yield frame
@@ -134,18 +134,21 @@ class VideoFile(FiniteSource):
         return ShorelineError(f"{self._path} is not an image or a video that can be read: convert it to JPEG or MP4")
 
     def _decode(self, fps: float | None) -> Iterator[Frame]:
-        time_s, count = 0.0, 0
+        time_s, count, damage = 0.0, 0, ""
         # OpenCV answers a damaged packet as it does the end of the file, but carries on when asked again.
         while (tries := next((n for n in range(_MAX_DAMAGED_PACKETS) if self._video.grab()), None)) is not None:
             if tries:
-                yield Frame(None, time_s, self.name, UNREADABLE, f"{self._path} is damaged after {time_s:.1f} s")
+                damage = f"{self._path} is damaged after {time_s:.1f} s"
+                yield Frame(None, time_s, self.name, UNREADABLE, damage)
+            if self._video.get(cv2.CAP_PROP_FRAME_TYPE) == ord("I"):  # until a key frame, pictures build on lost ones
+                damage = ""
             if count:
                 stamp_s = self._video.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 time_s = stamp_s if stamp_s > time_s else time_s + 1 / self.own_fps
             decoded, bgr = self._video.retrieve()
             if not decoded:
                 raise self._unreadable()
-            yield Frame(bgr, time_s, self.name)
+            yield Frame(bgr, time_s, self.name, UNREADABLE if damage else OK, damage)
             count += 1
         if not count:
             raise self._unreadable()

@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 
 from shorelinenet.detector import check_frame_size
-from shorelinenet.sources.capture import HEADER, SETTINGS_VARIABLE
+from shorelinenet.sources import capture
 from shorelinenet.sources.feed import Feed, FeedError, Picture
 
 log = logging.getLogger(__name__)
@@ -33,16 +33,19 @@ class OpenCVFeed(Feed):
         self, address: str, size_wh: tuple[int, int] | None, fps: float | None, closing: threading.Event
     ) -> None:
         env = {
-            SETTINGS_VARIABLE: json.dumps([address, size_wh, fps]),  # arguments would show the password to every user
+            capture.SETTINGS_VARIABLE: json.dumps([address, size_wh, fps]),  # not an argument: `ps` shows those
             "OPENCV_FFMPEG_LOGLEVEL": "24",  # warnings, where it puts HTTP errors
             "OPENCV_LOG_LEVEL": "WARNING",
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
         }
-        super().__init__(lambda fd: [sys.executable, "-m", "shorelinenet.sources.capture", str(fd)], env, closing)
+        super().__init__(lambda fd: [sys.executable, capture.__file__, str(fd)], env, closing)
         self._asked = size_wh, fps
+        # FFmpeg logs nothing when an HTTP camera rejects a password.
+        self._suspects = "its URL, user name and password" if "://" in address else "that it is a free V4L2 camera"
 
     def read(self) -> Picture | str:
-        width, height, skipped, captured_s, fps = HEADER.unpack(self._read_array(HEADER.size).tobytes())
+        header = self._read_array(capture.HEADER.size).tobytes()
+        width, height, skipped, captured_s, fps = capture.HEADER.unpack(header)
         if not width:
             return self._explain()
         check_frame_size(width, height, "the camera's picture")
@@ -56,7 +59,7 @@ class OpenCVFeed(Feed):
     def _explain(self) -> str:
         text, self._log = self._log, ""
         causes = (cause for pattern, cause in _CAUSES.items() if re.search(pattern, text))
-        return next(causes, "camera gives no video: check its address, and that nothing else uses it")
+        return next(causes, f"camera gives no video: check {self._suspects}")
 
 
 class DeviceFeeds:
