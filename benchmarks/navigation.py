@@ -110,7 +110,7 @@ def tracking_figures(scenes: list[Scene], fps: float) -> tuple[int, int, int, in
 
 
 def update_ms(blobs: int) -> float:
-    """The median time of tracking and ranging, with the horizon fit, for that many specks that keep their place."""
+    """The median CPU time of tracking and ranging, with the horizon fit, for that many specks that keep their place."""
     rng = np.random.default_rng(0)
     mask = np.ones(GRID_WH[::-1], np.uint8)
     mask[:90] = 2
@@ -118,9 +118,9 @@ def update_ms(blobs: int) -> float:
         mask[94 + 6 * (place // 42) :, 2 + 6 * (place % 42) :][:3, :3] = 0
     scene, navigator, spent_s = true_scene(mask), Navigator(BOAT), []
     for number in range(100):
-        began_s = time.perf_counter()
+        began_s = time.thread_time()
         navigator.update(scene, number / 30)
-        spent_s.append(time.perf_counter() - began_s)
+        spent_s.append(time.thread_time() - began_s)
     return 1000 * float(np.median(spent_s))
 
 
@@ -169,7 +169,7 @@ def benchmark(options: argparse.Namespace) -> int:
             )
         else:
             print("\nNo tracking figures: give --data, or set SHORELINE_DATA to the folder that holds river-sequence.")
-    print_table("Obstacles | Tracking and ranging, ms", ([blobs, f"{update_ms(blobs):.1f}"] for blobs in (5, 300)))
+    print_table("Obstacles | Tracking and ranging, CPU ms", ([blobs, f"{update_ms(blobs):.1f}"] for blobs in (5, 300)))
     return 0
 
 

@@ -26,7 +26,7 @@ class Steadier:
     def update(self, ranges_m: np.ndarray, needed: int, period_s: float) -> np.ndarray | None:
         """None until there are `needed` frames to vote."""
         nearby_m = ranges_m[_NEIGHBOURS].min(axis=0)
-        self._history.append(np.stack([ranges_m, nearby_m], dtype=np.float32))
+        self._history.append(np.array([ranges_m, nearby_m], np.float32))
         if len(self._history) < needed:
             return None
         usual_m, usual_nearby_m = np.sort(list(self._history)[1 - 2 * needed :], axis=0)[needed - 1]

@@ -132,7 +132,8 @@ class Renderer:
         ripple: np.ndarray | None = None,
     ) -> np.ndarray:
         """Paint the card, or its reflection in the given ripples, and return how much of each pixel it covers."""
-        (left_x, left_y), (along_x, along_y) = card.left_xy, np.subtract(card.right_xy, card.left_xy).tolist()
+        (left_x, left_y), (right_x, right_y) = map(float, card.left_xy), map(float, card.right_xy)
+        along_x, along_y = right_x - left_x, right_y - left_y
         crossing = x * along_y - y * along_x
         crossing[crossing == 0] = 1e-9
         distance_m = (left_x * along_y - left_y * along_x) / crossing
