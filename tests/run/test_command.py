@@ -15,9 +15,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from run.harness import BOAT_FILE, picture, read_video, records, shoreline_run, write_video
+from run.harness import BOAT_FILE, picture, read_video, records, shoreline_run, wait_for, write_video
 from shorelinenet import Detector
 from shorelinenet.commands.run import main
+from shorelinenet.sources import files
 
 
 @pytest.fixture(autouse=True)
@@ -124,6 +125,14 @@ def test_fps_makes_a_folder_a_paced_and_tracked_sequence(here):
     lines = records(here / "out.jsonl")
     assert [line["time_s"] for line in lines] == [number / 10 for number in range(8)]
     assert "id" in lines[-1]["obstacles"][0]
+
+
+def test_later_frames_are_decoded_while_the_first_is_worked_on(here, monkeypatch):
+    read, read_image = [], files.read_image
+    monkeypatch.setattr(files, "read_image", lambda path: read.append(path) or read_image(path))
+    with files.open_input("in") as source:
+        next(source.frames())
+        wait_for(lambda: len(read) == 3)
 
 
 def test_a_rate_out_of_reach_is_reported(caplog):

@@ -12,8 +12,6 @@ from shorelinenet.outputs.records import FrameFolder
 from shorelinenet.report import Report
 
 _PNG_HEADER_BYTES = 33
-# Masks are long runs, which this packs small and fast.
-_RUN_LENGTH = [cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE]
 
 
 class MasksOutput(BackgroundOutput[Report]):
@@ -26,7 +24,7 @@ class MasksOutput(BackgroundOutput[Report]):
 
     def _store(self, item: Report) -> None:
         assert item.scene
-        png = cv2.imencode(".png", item.scene.mask_at(item.scene.size_wh), _RUN_LENGTH)[1].tobytes()
+        png = cv2.imencode(".png", item.scene.mask_at(item.scene.size_wh))[1].tobytes()
         notes = _text_chunk("status", item.status) + (_text_chunk("Source", "synthetic") if item.synthetic else b"")
         self._folder.save(item.file_stem, png[:_PNG_HEADER_BYTES] + notes + png[_PNG_HEADER_BYTES:])
 
