@@ -1,8 +1,37 @@
 # Targets for the bundled model and for the boats' computers. The Makefile includes this.
 VENV ?= .venv
+UV = $(VENV)/bin/uv
+OLDEST_PYTHON ?= 3.10
+NEWEST_PYTHON ?= 3.13
+RUNTIME_TESTS ?= tests/core tests/backends tests/navigation tests/run
+RUNTIME_TEST_TOOLS = pytest av pillow tqdm tomli pymavlink pyserial
+export OLDEST_PYTHON
 
-.PHONY: bundle
+.PHONY: bundle tensorrt-bindings test-oldest test-newest test-arm test-images test-install test-devices
 
 # make bundle MODEL=runs/best/model.keras DATA=folder-that-holds-the-three-sets
 bundle:
 	$(VENV)/bin/python -m shorelinenet_export.bundle $(MODEL) $(addprefix $(DATA)/,mastr1325 usvinland tampere)
+
+# NVIDIA's libraries that work without a GPU. They are proprietary, and for tests only.
+tensorrt-bindings:
+	$(UV) pip install -q -p $(VENV) --no-deps \
+	    $(foreach part,libs bindings,tensorrt-rtx-cu13-$(part)==1.7.1.116 tensorrt-lean-cu13-$(part)==11.4.0.106)
+
+# JetPack 6's versions, with its TensorRT 10.3 runtime for the signatures.
+test-oldest:
+	$(UV) venv -q --clear -p $(OLDEST_PYTHON) .venv-oldest
+	$(UV) pip install -q -p .venv-oldest $(RUNTIME_TEST_TOOLS) numpy==1.23.5 opencv-python-headless==4.8.0.76 \
+	    tflite-runtime==2.14.0 onnxruntime==1.18.0 onnx==1.16.0
+	$(UV) pip install -q -p .venv-oldest --no-deps -e . $(foreach part,libs bindings,tensorrt-lean-cu12-$(part)==10.3.0)
+	.venv-oldest/bin/pytest -q $(RUNTIME_TESTS)
+
+test-newest:
+	$(UV) venv -q --clear -p $(NEWEST_PYTHON) .venv-newest
+	$(UV) pip install -q -p .venv-newest $(RUNTIME_TEST_TOOLS) -e '.[onnx]'
+	.venv-newest/bin/pytest -q $(RUNTIME_TESTS)
+
+test-arm test-images test-install:
+	$(VENV)/bin/pytest -q -s -m slow tests/devices/$(subst -,_,$@).py
+
+test-devices: test-oldest test-newest test-arm test-images test-install

@@ -9,5 +9,7 @@ if __name__ == "__main__":
     try:
         from shorelinenet_export.command import main
     except ModuleNotFoundError as error:
-        sys.exit(f"build.py: {error}: install the project first, with pip install '.[export]', or '.[onnx]' for TensorRT")
+        sys.exit(
+            f"build.py: {error}: install the project first, with pip install '.[export]', or '.[onnx]' for TensorRT"
+        )
     sys.exit(main())

@@ -1,6 +1,5 @@
 """Activation ranges: measured once, on the ONNX graph, for all three targets."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 
@@ -13,7 +12,7 @@ from shorelinenet.engines import graph, quantise
 from shorelinenet.errors import ShorelineError
 from shorelinenet.model_format import INPUT_NAME, OUTPUT_NAME
 
-CLIPPED_SHARE = 1e-5  # of a tensor's values, at each end
+CLIPPED_SHARE = 1e-4  # of a tensor's values, at each end
 _SAME_TENSOR_TOLERANCE = 0.02  # room for weights that were stored as float16
 
 
@@ -21,38 +20,37 @@ def calibrate(model: ModelProto, inputs: Sequence[np.ndarray], clipped_share: fl
     """Store in `model` the ranges that it reaches on `inputs`, which are frames as the network takes them."""
     # A float's top 16 bits make a logarithmic histogram that needs no first pass to find its span.
     counts = {name: np.zeros(1 << 16, np.int64) for name in quantise.activations(model)}
+    sums = dict.fromkeys(counts, np.zeros(1))
     for tensors in _activations(model, tqdm(inputs, "calibrating", unit="frame", disable=None, leave=False)):
         for name, values in tensors.items():
             counts[name] += np.bincount(values.ravel().view(np.uint16)[1::2], minlength=1 << 16)
+            sums[name] = sums[name] + values.reshape(values.shape[1], -1).mean(axis=1)
     bin_values = ((np.arange(1 << 16, dtype=np.uint32) << 16) | 0x8000).view(np.float32)
     order = bin_values.argsort()
 
-    probed = probe(model)
+    probed, arrays = probe(model), graph.constants(model)
     ranges: graph.Ranges = {}
     before_convolutions = {INPUT_NAME}
     for node in (node for node in model.graph.node if node.output[0] in counts):
         source, name = node.input[0], node.output[0]
         if node.op_type in quantise.KEEP_RANGE:
-            low, high = ranges[source]
-        elif source in before_convolutions and node.op_type not in quantise.CONVOLUTIONS:
+            ranges[name] = ranges[source]
+            continue
+        if source in before_convolutions and node.op_type not in quantise.CONVOLUTIONS:
             # Normalisation keeps every grey level, however dark the calibration frames were.
             before_convolutions.add(name)
-            low, high = probed[name].min(), probed[name].max()
+            low, high, means = probed[name].min(), probed[name].max(), []
         else:
             below = counts[name][order].cumsum()
             clipped = int(clipped_share * below[-1])
             low, high = bin_values[order][below.searchsorted([clipped + 1, below[-1] - clipped])]
             if node.op_type == "Clip":
-                high = min(high, graph.constants(model)[node.input[2]])
+                high = min(high, arrays[node.input[2]])
+            means = np.round(sums[name] / len(inputs), 2).tolist()
         if not np.isfinite([low, high]).all():
             raise ShorelineError("the model computes values that are not finite: its training diverged")
-        ranges[name] = min(float(low), 0.0), max(float(high), 0.0)
-    store(model, ranges)
-
-
-def store(model: ModelProto, ranges: graph.Ranges) -> None:
-    rounded = {name: [round(low, 7), round(high, 7)] for name, (low, high) in ranges.items()}
-    graph.set_metadata(model, ranges=json.dumps(rounded))
+        ranges[name] = graph.Range(min(float(low), 0.0), max(float(high), 0.0), means)
+    graph.store_ranges(model, ranges)
 
 
 def probe_input(size_wh: tuple[int, int]) -> np.ndarray:

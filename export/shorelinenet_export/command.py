@@ -20,7 +20,9 @@ _DEFAULT_FOLDERS = (Path("calibration_images"), Path(__file__).parents[2] / "cal
 
 
 def _parser() -> Parser:
-    parser = Parser(prog="shoreline-export", description="Convert a model, check it against the original, and write it.")
+    parser = Parser(
+        prog="shoreline-export", description="Convert a model, check it against the original, and write it."
+    )
     add = parser.add_argument
     add("--target", choices=(*_TARGETS, "all"), required=True)
     add("--model", type=Path, metavar="FILE", help="a .keras file or an exported .onnx (default: the bundled model)")

@@ -48,7 +48,9 @@ def float_onnx(model: keras.Model) -> onnx.ModelProto:
         nodes.append(node)
     rgb.type.tensor_type.elem_type = TensorProto.UINT8
     scores.CopyFrom(helper.make_tensor_value_info(OUTPUT_NAME, TensorProto.FLOAT, (1, *model.output_shape[1:])))
-    graph.set_metadata(converted, weights=hashlib.sha256(b"".join(a.tobytes() for a in model.get_weights())).hexdigest())
+    graph.set_metadata(
+        converted, weights=hashlib.sha256(b"".join(a.tobytes() for a in model.get_weights())).hexdigest()
+    )
     return graph.rewritten(converted, nodes, arrays)
 
 

@@ -55,7 +55,9 @@ def prepare(path: Path | None, size_wh: tuple[int, int] | None, frames: Path | N
     elif path.suffix.lower() != ".keras":
         raise ShorelineError(f"{path} cannot be exported: name the .keras file, or for TensorRT and ONNX an .onnx one")
     elif not has_tensorflow:
-        raise ShorelineError("converting a Keras model needs TensorFlow and tf2onnx: pip install '.[export]' in a clone")
+        raise ShorelineError(
+            "converting a Keras model needs TensorFlow and tf2onnx: pip install '.[export]' in a clone"
+        )
     else:
         from shorelinenet_export import keras_source
 
@@ -81,7 +83,7 @@ def calibrated(model: ModelProto, keras_model: "keras.Model | None", inputs: Seq
         log.info("int8 ranges: those stored in this ONNX file")
     elif bundled := _bundled_twin(model):
         log.info("int8 ranges: those stored with the bundled model, which were measured on real frames")
-        calibration.store(model, calibration.carried_ranges(bundled, calibration.probe(model)))
+        graph.store_ranges(model, calibration.carried_ranges(bundled, calibration.probe(model)))
     else:
         log.warning("int8 ranges: measured on rendered frames only. For your own water, pass --calibration DIR")
         calibration.calibrate(model, parity.rendered_inputs(2 * _MIN_CALIBRATION_FRAMES, size_wh, seed=1))

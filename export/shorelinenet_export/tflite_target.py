@@ -1,5 +1,6 @@
 """The TFLite target: int8 from input to output. Importing this imports TensorFlow."""
 
+from copy import copy
 from pathlib import Path
 
 import flatbuffers
@@ -14,11 +15,13 @@ from tensorflow.lite.python.convert import mlir_quantize
 from shorelinenet import parity
 from shorelinenet.backends.tflite import TFLiteBackend
 from shorelinenet.engines import graph
+from shorelinenet.engines.rounding import rounded_weights
 from shorelinenet.model_format import INPUT_NAME, OUTPUT_NAME
 from shorelinenet_export import calibration, keras_source
 from shorelinenet_export.origin import Origin
 
 _NAME = "model.tflite"
+_AXES_TO_ONNX = {schema.BuiltinOperator.CONV_2D: (0, 3, 1, 2), schema.BuiltinOperator.DEPTHWISE_CONV_2D: (3, 0, 1, 2)}
 
 
 def export(origin: Origin) -> dict[str, bytes]:
@@ -32,14 +35,32 @@ def int8_tflite(model: keras.Model, calibrated: ModelProto) -> bytes:
     flat = schema.ModelT.InitFromPackedBuf(keras_source.float_tflite(model), 0)
     (body,) = flat.subgraphs
     results = {str(index): index for index in (*body.inputs, *(operator.outputs[0] for operator in body.operators))}
-    interpreter = Interpreter(model_content=_packed(flat), experimental_preserve_all_tensors=True, experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+    interpreter = Interpreter(
+        model_content=_packed(flat),
+        experimental_preserve_all_tensors=True,
+        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    )
     interpreter.allocate_tensors()
-    interpreter.set_tensor(body.inputs[0], calibration.probe_input(graph.input_size_wh(calibrated))[None].astype(np.float32))
+    interpreter.set_tensor(
+        body.inputs[0], calibration.probe_input(graph.input_size_wh(calibrated))[None].astype(np.float32)
+    )
     interpreter.invoke()
     probed = {name: interpreter.get_tensor(index) for name, index in results.items()}
-    for name, (low, high) in calibration.carried_ranges(calibrated, probed).items():
-        grid = body.tensors[results[name]].quantization = schema.QuantizationParametersT()
-        grid.min, grid.max = [low], [high]
+    ranges = {results[name]: span for name, span in calibration.carried_ranges(calibrated, probed).items()}
+    for index, span in ranges.items():
+        grid = body.tensors[index].quantization = schema.QuantizationParametersT()
+        grid.min, grid.max = [span.low], [span.high]
+    for operator in body.operators:
+        if axes := _AXES_TO_ONNX.get(flat.operatorCodes[operator.opcodeIndex].builtinCode):
+            source, weight, bias = operator.inputs
+            rounded, shift = rounded_weights(
+                interpreter.get_tensor(weight).transpose(axes), ranges[source].channel_means
+            )
+            operator.inputs = [
+                source,
+                _add_constant(flat, weight, rounded.transpose(np.argsort(axes))),
+                _add_constant(flat, bias, interpreter.get_tensor(bias) + shift),
+            ]
 
     # The converter's own last step, which its public route offers only on minima and maxima that it measured itself.
     quantised = mlir_quantize(_packed(flat), fully_quantize=True, input_data_type=int8, output_data_type=int8)
@@ -49,6 +70,15 @@ def int8_tflite(model: keras.Model, calibrated: ModelProto) -> bytes:
     for index, tensor in enumerate(body.tensors):
         tensor.name = names.get(index, f"t{index}")
     return _packed(flat)
+
+
+def _add_constant(flat: schema.ModelT, like: int, values: np.ndarray) -> int:
+    """A new tensor's index. The old one stays as it is, since layers with equal constants share them."""
+    tensors = flat.subgraphs[0].tensors
+    tensors.append(copy(tensors[like]))
+    tensors[-1].buffer = len(flat.buffers)
+    flat.buffers.append(schema.BufferT(data=np.frombuffer(values.tobytes(), np.uint8)))
+    return len(tensors) - 1
 
 
 def _packed(flat: schema.ModelT) -> bytes:

@@ -75,7 +75,9 @@ class Parity:
         self.invented += _objects_kept(seen, expected).count(False)
 
         nudge = np.eye(CLASS_COUNT, dtype=np.float32)[WATER] * self.tolerance.undecided_logits
-        bounds = np.array([_water_top(scene) for scene in (expected, _scene(reference + nudge), _scene(reference - nudge))])
+        bounds = np.array(
+            [_water_top(scene) for scene in (expected, _scene(reference + nudge), _scene(reference - nudge))]
+        )
         top, row_px = _water_top(seen), frame_height_px / len(wanted)
         self.shoreline_sum_px += float(np.abs(top - bounds[0]).mean()) * row_px
         self.shoreline_clear_sum_px += float(np.abs(top - top.clip(bounds.min(0), bounds.max(0))).mean()) * row_px

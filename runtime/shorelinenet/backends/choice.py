@@ -17,7 +17,13 @@ BUNDLED_TFLITE = MODELS_DIR / "model.tflite"
 BUNDLED_INT8_ONNX = MODELS_DIR / "model.int8.onnx"
 BUNDLED_FLOAT_ONNX = MODELS_DIR / "model.fp16.onnx"
 
-_BACKEND_BY_SUFFIX = {".tflite": "tflite", ".onnx": "onnx", ".plan": "tensorrt", ".engine": "tensorrt", ".trt": "tensorrt"}
+_BACKEND_BY_SUFFIX = {
+    ".tflite": "tflite",
+    ".onnx": "onnx",
+    ".plan": "tensorrt",
+    ".engine": "tensorrt",
+    ".trt": "tensorrt",
+}
 _CURE_BY_MODULE = {
     "ai_edge_litert": "pip install ai-edge-litert",
     "tflite_runtime": "pip install ai-edge-litert",
@@ -30,6 +36,13 @@ _CURE_BY_MODULE = {
 
 def open_backend(model_path: Path | None = None, backend: str | None = None, threads: int | None = None) -> Backend:
     """Whatever the caller leaves open is chosen by what the machine has. What the caller names never falls back."""
+    opened, why = choose(model_path, backend, threads)
+    log.info("backend: %s (%s), %s", opened.name, opened.detail, why)
+    return opened
+
+
+def choose(model_path: Path | None, backend: str | None, threads: int | None) -> tuple[Backend, str]:
+    """The open backend, and why it is that one."""
     if backend not in (None, *BACKEND_NAMES):
         raise ShorelineError(f"there is no backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
     if threads is None:
@@ -37,13 +50,8 @@ def open_backend(model_path: Path | None = None, backend: str | None = None, thr
     elif threads < 1:
         raise ShorelineError(f"threads must be 1 or more, not {threads}")
     if model_path is not None:
-        opened, why = _open(_backend_for(model_path, backend), model_path, threads), f"to run {model_path}"
-    elif backend is not None:
-        opened, why = _open(backend, None, threads), "as asked"
-    else:
-        opened, why = _best(threads)
-    log.info("backend: %s (%s), %s", opened.name, opened.detail, why)
-    return opened
+        return _open(_backend_for(model_path, backend), model_path, threads), f"to run {model_path}"
+    return (_open(backend, None, threads), "as asked") if backend else _best(threads)
 
 
 def _backend_for(path: Path, backend: str | None) -> str:

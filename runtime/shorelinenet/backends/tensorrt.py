@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+
 import tensorrt as trt  # isort: skip - first, so that a machine with neither is told about this one
 import pycuda.driver as cuda
 

@@ -8,23 +8,29 @@ import cv2
 import numpy as np
 
 from shorelinenet.backends.base import Backend, check_tensors, unreadable
+from shorelinenet.errors import ShorelineError
 
 
 class TFLiteBackend(Backend):
     name = "tflite"
 
-    def __init__(self, model: bytes, path: Path, threads: int) -> None:
+    def __init__(self, model: bytes, path: Path, threads: int, accelerated: bool = True) -> None:
         package = (
             "tflite_runtime" if find_spec("tflite_runtime") and not find_spec("ai_edge_litert") else "ai_edge_litert"
         )
-        interpreter_class = import_module(f"{package}.interpreter").Interpreter
+        lite = import_module(f"{package}.interpreter")
+        kernels = lite.OpResolverType.AUTO if accelerated else lite.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         try:
-            self._interpreter = interpreter_class(model_content=model, num_threads=threads)
+            self._interpreter = lite.Interpreter(
+                model_content=model, num_threads=threads, experimental_op_resolver_type=kernels
+            )
             inputs, outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()
             self.input_size_wh = check_tensors(path, {t["name"]: t["shape"] for t in inputs + outputs})
             self._interpreter.allocate_tensors()
         except (ValueError, RuntimeError) as error:
             raise unreadable(path, error) from error
+        if (inputs[0]["dtype"], outputs[0]["dtype"], inputs[0]["quantization"]) != (np.int8, np.int8, (1.0, -128)):
+            raise ShorelineError(f"{path} is not int8 from input to output: make it again with shoreline-export")
         self._input_index, self._output_index = inputs[0]["index"], outputs[0]["index"]
         scale, zero_point = outputs[0]["quantization"]
         self._logit_by_byte = ((np.arange(256).astype(np.int8) - float(zero_point)) * scale).astype(np.float32)

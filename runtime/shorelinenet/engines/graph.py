@@ -5,8 +5,8 @@ The ranges travel in the file that holds the weights, so they cannot meet anothe
 
 import json
 from copy import deepcopy
-from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -17,10 +17,19 @@ from shorelinenet.backends.base import check_tensors, unreadable
 from shorelinenet.errors import ShorelineError
 from shorelinenet.model_format import INPUT_NAME, OUTPUT_NAME
 
-Ranges = dict[str, tuple[float, float]]
-
 _METADATA_PREFIX = "shorelinenet."
 _WRAPPERS = ("QuantizeLinear", "DequantizeLinear", "Cast")
+
+
+class Range(NamedTuple):
+    """What calibration saw of one activation."""
+
+    low: float
+    high: float
+    channel_means: list[float]
+
+
+Ranges = dict[str, Range]
 
 
 def metadata(model: ModelProto, key: str) -> str:
@@ -33,7 +42,11 @@ def set_metadata(model: ModelProto, **values: str) -> None:
 
 
 def stored_ranges(model: ModelProto) -> Ranges:
-    return {name: (low, high) for name, (low, high) in json.loads(metadata(model, "ranges") or "{}").items()}
+    return {name: Range(*fields) for name, fields in json.loads(metadata(model, "ranges") or "{}").items()}
+
+
+def store_ranges(model: ModelProto, ranges: Ranges) -> None:
+    set_metadata(model, ranges=json.dumps(ranges, separators=(",", ":")))
 
 
 def constants(model: ModelProto) -> dict[str, np.ndarray]:
@@ -77,7 +90,7 @@ def load_float_graph(path: Path, size_wh: tuple[int, int] | None = None) -> Mode
 
 
 def _unwrapped(model: ModelProto) -> ModelProto:
-    """Undo `halved` or `quantise.for_tensorrt`."""
+    """Undo `halved` or `quantise.for_tensorrt`, all but their rounding of the weights."""
     nodes: list[NodeProto] = []
     origins: dict[str, str] = {}
     for node in deepcopy(model).graph.node:
@@ -118,18 +131,16 @@ def resized(model: ModelProto, size_wh: tuple[int, int]) -> ModelProto:
     if size_wh[0] % step_px or size_wh[1] % step_px:
         raise ShorelineError(f"this network needs sides that divide by {step_px}, not {size_wh[0]}x{size_wh[1]}")
 
-    def stretched(shape: list[int], row_axis: int) -> list[int]:
-        factors = {row_axis: Fraction(size_wh[1], height), row_axis + 1: Fraction(size_wh[0], width)}
-        return [int(side * factors.get(axis, 1)) for axis, side in enumerate(shape)]
+    def stretched(shape: list[int]) -> list[int]:
+        batch, rows, columns, *rest = shape
+        return [batch, rows * size_wh[1] // height, columns * size_wh[0] // width, *rest]
 
     result = deepcopy(model)
     for node in result.graph.node:
         shape = old_shapes[node.output[0]]
         is_vector = max(shape) == np.prod(shape)
-        if node.op_type == "Resize" or (node.op_type == "Reshape" and not is_vector):
-            # Resize works channels first; a Reshape is as Keras wrote it, channels last.
-            node.input[-1] = f"{node.output[0]}_shape"
-            arrays[node.input[-1]] = np.array(stretched(shape, 2 if node.op_type == "Resize" else 1), np.int64)
+        if node.op_type == "Reshape" and not is_vector:  # no other operator spells out a size
+            arrays[node.input[1]] = np.array(stretched(shape), np.int64)
     for tensor, kind in ((result.graph.input[0], TensorProto.UINT8), (result.graph.output[0], TensorProto.FLOAT)):
-        tensor.CopyFrom(helper.make_tensor_value_info(tensor.name, kind, stretched(old_shapes[tensor.name], 1)))
+        tensor.CopyFrom(helper.make_tensor_value_info(tensor.name, kind, stretched(old_shapes[tensor.name])))
     return rewritten(result, list(result.graph.node), arrays)

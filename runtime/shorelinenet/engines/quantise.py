@@ -6,13 +6,12 @@ from copy import deepcopy
 import numpy as np
 from onnx import ModelProto, NodeProto, helper
 
-from shorelinenet.engines.graph import constants, rewritten, stored_ranges
+from shorelinenet.engines.graph import constants, rewritten, store_ranges, stored_ranges
+from shorelinenet.engines.rounding import MIN_SCALE, channel_scales, rounded_weights
 from shorelinenet.model_format import OUTPUT_NAME
 
 CONVOLUTIONS = ("Conv", "ConvTranspose")
 KEEP_RANGE = ("Resize", "Reshape", "Transpose")
-
-_MIN_SCALE = 1e-7
 
 
 def for_tensorrt(model: ModelProto) -> ModelProto:
@@ -29,8 +28,9 @@ def for_tensorrt(model: ModelProto) -> ModelProto:
             for node in readers[name]
         )
 
-    ranges = {name: span for name, span in stored_ranges(model).items() if is_int8(name)}
-    grids = {name: (max(-low, high) / 127, np.int8(0)) for name, (low, high) in ranges.items()}
+    # The frame itself, which has no channel means, stays float: its 256 grey levels do not fit a symmetric grid.
+    ranges = {name: span for name, span in stored_ranges(model).items() if span.channel_means and is_int8(name)}
+    grids = {name: (max(-low, high) / 127, np.int8(0)) for name, (low, high, _) in ranges.items()}
     return _with_pairs(model, grids, integer_weights=False)
 
 
@@ -38,12 +38,14 @@ def for_onnxruntime(model: ModelProto) -> ModelProto:
     """uint8 activations with zero points, int8 weights and int32 biases, round every layer."""
     arrays, readers = constants(model), _readers(model)
     grids: dict[str, tuple[float, np.integer]] = {}
-    for name, (low, high) in stored_ranges(model).items():
+    for name, (low, high, _) in stored_ranges(model).items():
         rescaled = any(node.op_type in ("Mul", "Add") and arrays.keys() & node.input for node in readers[name])
         if name != OUTPUT_NAME and not rescaled:
-            scale = max((high - low) / 255, _MIN_SCALE)
+            scale = max((high - low) / 255, MIN_SCALE)
             grids[name] = scale, np.uint8(round(-low / scale))
-    return _with_pairs(model, grids, integer_weights=True)
+    quantised = _with_pairs(model, grids, integer_weights=True)
+    store_ranges(quantised, {})  # nothing more can be made from this file
+    return quantised
 
 
 def activations(model: ModelProto) -> list[str]:
@@ -66,7 +68,7 @@ def _readers(model: ModelProto) -> dict[str, list[NodeProto]]:
 
 def _with_pairs(model: ModelProto, grids: dict[str, tuple[float, np.integer]], integer_weights: bool) -> ModelProto:
     """`grids` holds the scale and zero point of each activation to quantise."""
-    arrays = constants(model)
+    arrays, ranges = constants(model), stored_ranges(model)
     nodes: list[NodeProto] = []
 
     def add_pair(name: str, scale: np.ndarray | float, zero: np.integer, integer: bool = False) -> str:
@@ -81,13 +83,16 @@ def _with_pairs(model: ModelProto, grids: dict[str, tuple[float, np.integer]], i
         return f"{name}_dq"
 
     for node in deepcopy(model).graph.node:
-        if node.op_type in CONVOLUTIONS:
+        if node.op_type in CONVOLUTIONS and node.input[0] in grids:
             source, weight, *bias = node.input
             source_scale = arrays[f"{source}_scale"]
-            scale = np.maximum(np.abs(arrays[weight]).max(axis=(1, 2, 3)) / 127, _MIN_SCALE)
+            scale = channel_scales(arrays[weight])
             if node.op_type == "ConvTranspose":
                 scale = scale.max()  # scales per channel have given wrong results in TensorRT
-            elif bias and integer_weights:
+            elif bias:
+                arrays[weight], shift = rounded_weights(arrays[weight], ranges[source].channel_means)
+                arrays[bias[0]] = arrays[bias[0]] + shift
+            if node.op_type == "Conv" and bias and integer_weights:
                 # A dead channel's tiny scale would overflow its int32 bias.
                 scale = np.maximum(scale, np.abs(arrays[bias[0]]) / source_scale / 2**30)
                 node.input[2] = add_pair(bias[0], source_scale * scale, np.int32(0), integer=True)
@@ -96,5 +101,5 @@ def _with_pairs(model: ModelProto, grids: dict[str, tuple[float, np.integer]], i
         nodes.append(node)
         if node.output[0] in grids:
             scale, zero = grids[node.output[0]]
-            add_pair(node.output[0], max(scale, _MIN_SCALE), zero)
+            add_pair(node.output[0], max(scale, MIN_SCALE), zero)
     return rewritten(model, nodes, arrays)
