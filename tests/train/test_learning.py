@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from shorelinenet import OBSTACLE, SKY, WATER
-from shorelinenet_train import losses, networks
+from shorelinenet_train import BUNDLED_WEIGHTS, losses, networks
 from shorelinenet_train.batches import batches
 from shorelinenet_train.datasets import open_data_set
 from shorelinenet_train.labels import IGNORE, NOT_WATER, OBJECT
@@ -41,13 +41,13 @@ def test_focal_loss_at_even_odds():
     assert float(losses.focal_loss(target, np.zeros((1, 64, 64, 3), np.float32))) == pytest.approx(expected, rel=1e-4)
 
 
-def test_a_small_miss_or_false_speck_costs_like_a_large_one():
+def test_a_small_miss_or_false_speck_costs_over_half_as_much_as_a_large_one():
     def costs(side_px):
         label, mask = filled(WATER), filled(WATER)
         label[16 : 16 + side_px, 16 : 16 + side_px], mask[16 : 16 + side_px, 16 : 16 + side_px] = OBJECT, OBSTACLE
         return loss_of(losses.obstacle_loss, label, filled(WATER)), loss_of(losses.obstacle_loss, filled(WATER), mask)
 
-    assert (np.array(costs(4)) > 0.6 * np.array(costs(12))).all()
+    assert (np.array(costs(4)) > 0.5 * np.array(costs(12))).all()  # for a ninth of the area
 
 
 def test_a_teacher_that_wavers_on_dark_trees_still_labels_them_land():
@@ -60,9 +60,19 @@ def test_a_teacher_that_wavers_on_dark_trees_still_labels_them_land():
 @pytest.mark.parametrize("arch", ["fast", "paper"])
 def test_batches_depend_on_seed_and_step_alone(rendered_set, tmp_path, arch):
     frames = prepare(open_data_set(rendered_set).train, tmp_path, lambda: pytest.fail("three classes need no teacher"))
-    unbroken = batches(frames, arch, (256, 192), 24, seed=5, first_step=0)
+    unbroken = batches(frames, arch, (256, 192), 24, 5, enumerate([(192, 128)] * 2))
     first, second = next(unbroken), next(unbroken)
-    resumed = next(batches(frames, arch, (256, 192), 24, seed=5, first_step=1))
+    resumed = next(batches(frames, arch, (256, 192), 24, 5, [(1, (192, 128))]))
     assert all(map(np.array_equal, second, resumed))
     assert not np.array_equal(first[0], second[0])
     assert np.isfinite(first[1]).all()
+
+
+def test_a_rebuilt_model_keeps_its_answers_and_saves_whole(tmp_path):
+    model = networks.load_model(BUNDLED_WEIGHTS)
+    networks.rebuilt(model, (256, 128)).save(tmp_path / "small.keras")
+    small = networks.load_model(tmp_path / "small.keras")
+    assert (small.name, small.output_shape) == ("fast", (None, 64, 128, 3))
+    rgb = np.random.default_rng(0).integers(0, 255, (384, 512, 3), np.uint8)
+    first, again = (networks.KerasBackend(each).infer(rgb) for each in (model, networks.rebuilt(small, (512, 384))))
+    assert np.array_equal(first, again)

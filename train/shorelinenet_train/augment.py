@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from shorelinenet.model_format import WATER
 from shorelinenet.resize import resize_frame
-from shorelinenet_train.labels import IGNORE
+from shorelinenet_train.labels import IGNORE, OBJECT
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
@@ -16,41 +17,66 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
-def _view(pair: Labelled, size_wh: tuple[int, int], rng: Generator, shares_wh: np.ndarray, roll_deg: float) -> Labelled:
-    """A rolled and perhaps mirrored window, whose sides are `shares_wh` of the frame's, stretched to `size_wh`."""
-    frame, label = pair
-    frame_wh = np.array(label.shape[::-1])
-    centre = (frame_wh - 1) / 2 + frame_wh * np.abs(1 - shares_wh) * rng.uniform(-0.5, 0.5, 2)
-    cos, sin = math.cos(math.radians(roll_deg)), math.sin(math.radians(roll_deg))
-    linear = np.array([[cos, -sin], [sin, cos]]) * (frame_wh * shares_wh / size_wh * (rng.choice((-1, 1)), 1))
-    matrix = np.column_stack([linear, centre - linear @ (np.array(size_wh) - 1) / 2])
+def _view(pair: Labelled, size_wh: tuple[int, int], linear: np.ndarray, centre_xy: np.ndarray) -> Labelled:
+    """`linear` takes a step in the view to a step in the frame."""
+    matrix = np.column_stack([linear, centre_xy - linear @ (np.array(size_wh) - 1) / 2])
     inverse = cv2.WARP_INVERSE_MAP
     return (
-        cv2.warpAffine(frame, matrix, size_wh, flags=inverse | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT_101),
-        cv2.warpAffine(label, matrix, size_wh, flags=inverse | cv2.INTER_NEAREST, borderValue=(IGNORE,)),
+        cv2.warpAffine(pair[0], matrix, size_wh, flags=inverse | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT_101),
+        cv2.warpAffine(pair[1], matrix, size_wh, flags=inverse | cv2.INTER_NEAREST, borderValue=(IGNORE,)),
     )
+
+
+def _turned(rng: Generator, roll_deg: float, scale_xy: np.ndarray) -> np.ndarray:
+    """Rolled, scaled, and mirrored half of the time."""
+    cos, sin = math.cos(math.radians(roll_deg)), math.sin(math.radians(roll_deg))
+    return np.array([[cos, -sin], [sin, cos]]) * scale_xy * (rng.choice((-1, 1)), 1)
 
 
 def paper_augment(pair: Labelled, size_wh: tuple[int, int], rng: Generator) -> Labelled:
     """Flip, 15 degrees of roll, a crop to 60-90 %, hue, saturation, brightness and contrast."""
+    frame_wh, share = np.array(pair[1].shape[::-1]), rng.uniform(0.6, 0.9)
     doubled_wh = (2 * size_wh[0], 2 * size_wh[1])
-    frame, label = _view(pair, doubled_wh, rng, np.full(2, rng.uniform(0.6, 0.9)), rng.uniform(-15, 15))
+    linear = _turned(rng, rng.uniform(-15, 15), frame_wh * share / doubled_wh)
+    frame, label = _view(pair, doubled_wh, linear, frame_wh * rng.uniform(share / 2, 1 - share / 2, 2))
     frame = recolour(resize_frame(frame, size_wh), rng.uniform(-20, 20), rng.uniform(0.7, 1.3), np.ones(3))
     contrast = rng.uniform(0.8, 1.2)
     frame = cv2.addWeighted(frame, contrast, frame, 0, 128 * (1 - contrast) + rng.uniform(-25, 25))
     return frame, np.ascontiguousarray(label[::2, ::2])
 
 
-def random_view(pair: Labelled, size_wh: tuple[int, int], rng: Generator) -> Labelled:
-    """Mostly near the whole frame, as the boat will see it; sometimes a long lens, a portrait frame or a heavy roll."""
-    kind = rng.random()
-    if kind < 0.25:
+def random_view(pair: Labelled, input_wh: tuple[int, int], window_wh: tuple[int, int], rng: Generator) -> Labelled:
+    """A window on the network's input, as some other camera would give it, on something worth learning."""
+    frame_wh = np.array(pair[1].shape[::-1])
+    kind, slant = rng.random(), 0.0
+    if kind < 0.3:  # the frame as it is
         shares_wh = rng.uniform(0.94, 1.0, 2)
-    elif kind < 0.9:
-        shares_wh = np.minimum(log_uniform(rng, 0.55, 1.1) * np.exp(rng.uniform(-0.18, 0.18, 2)), 1.12)
-    else:
+    elif kind < 0.78:  # another lens
+        shares_wh = np.minimum(log_uniform(rng, 0.6, 1.15) * np.exp(rng.uniform(-0.18, 0.18, 2)), 1.15)
+    elif kind < 0.86:  # a portrait frame
         shares_wh = np.array([rng.uniform(0.35, 0.65), rng.uniform(0.85, 1.0)])
-    return _view(pair, size_wh, rng, shares_wh, rng.uniform(-18, 18) if rng.random() < 0.3 else rng.normal(0, 1.5))
+    else:  # a bank close alongside: the waterline slants while uprights stay upright
+        shares_wh, slant = rng.uniform(0.3, 0.6) * np.array([rng.uniform(1, 1.6), 1]), rng.uniform(-1.1, 1.1)
+    roll_deg = rng.uniform(-18, 18) if rng.random() < 0.25 else rng.normal(0, 1.0)
+    scale_xy = frame_wh * shares_wh / input_wh
+    half_wh = scale_xy * window_wh / 2
+    centre_xy = (
+        _point_of_interest(pair[1], rng) + half_wh * rng.uniform(-0.8, 0.8, 2) - (0, abs(slant) * half_wh[1] / 3)
+    )
+    slack_wh = np.abs(frame_wh / 2 - half_wh)
+    centre_xy = np.clip(centre_xy, frame_wh / 2 - slack_wh, frame_wh / 2 + slack_wh) - 0.5
+    return _view(pair, window_wh, _turned(rng, roll_deg, scale_xy) @ [[1, 0], [slant, 1]], centre_xy)
+
+
+def _point_of_interest(label: np.ndarray, rng: Generator) -> np.ndarray:
+    """An object, the water's edge or open water."""
+    coarse, choice = label[::3, ::3], rng.random()
+    water = coarse == WATER
+    wanted = [coarse == OBJECT] * (choice < 0.4) + [water[1:] & ~water[:-1]] * (choice < 0.8) + [water]
+    for cells in map(np.argwhere, wanted):
+        if len(cells):
+            return 3 * cells[rng.integers(len(cells))][::-1]
+    return rng.random(2) * label.shape[::-1]
 
 
 def recolour(frame: np.ndarray, hue_deg: float, saturation: float, gains: np.ndarray) -> np.ndarray:

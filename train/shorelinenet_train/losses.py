@@ -15,6 +15,7 @@ _OPEN_WATER = 4
 _PATCH_CELLS = 8
 # One missed object weighs as much as this many pixels, however small it is. A false one weighs a patch, 256 pixels.
 _OBJECT_WEIGHT_PX = 400.0
+_EDGE_WEIGHT, _LAND_WEIGHT = 3.0, 1.5
 _CLASS_LEVELS = np.zeros((256, 1, 4), np.uint8)
 _CLASS_LEVELS[[OBSTACLE, WATER, SKY, NOT_WATER, OBJECT], 0, [OBSTACLE, WATER, SKY, NOT_WATER, OBSTACLE]] = 252
 
@@ -27,8 +28,14 @@ def pixel_target(label: np.ndarray, grid_wh: tuple[int, int]) -> np.ndarray:
 
 
 def object_target(label: np.ndarray, grid_wh: tuple[int, int]) -> np.ndarray:
-    """`pixel_target`, with a fixed extra weight spread over each object."""
+    """`pixel_target`, with more weight on the water's edge and on land, and a fixed weight spread over each object."""
     target = pixel_target(label, grid_wh)
+    water, land = (np.ascontiguousarray(target[..., channel]) for channel in (WATER, OBSTACLE))
+    near = np.ones((5, 5), np.uint8)
+    edge = np.nonzero((cv2.dilate(water, near) > 0) & (target[..., _OPEN_WATER] == 0))
+    target[edge] *= _EDGE_WEIGHT
+    # Open water has its false-alarm term. Without this counterweight, doubt would be settled for water.
+    target[..., NOT_WATER] += _LAND_WEIGHT * cv2.erode(land, near)
     cover = cv2.resize(cv2.inRange(label, OBJECT, OBJECT), grid_wh, interpolation=cv2.INTER_AREA)  # type: ignore[call-overload]
     cells = np.flatnonzero(cover > 127)
     if len(cells):

@@ -17,14 +17,16 @@ DEFAULT_SIZE_WH = {"fast": (512, 384), "paper": (224, 224)}
 _SIZE_STEP_PX = {"fast": 64, "paper": 32}
 
 
+def _input(arch: str, size_wh: tuple[int, int]) -> KerasTensor:
+    width, height = size_wh
+    if width % (step_px := _SIZE_STEP_PX[arch]) or height % step_px:
+        raise ShorelineError(f"the {arch} network needs sides that divide by {step_px}, not {width}x{height}")
+    return keras.Input((height, width, 3), name=INPUT_NAME)
+
+
 def build(arch: str, size_wh: tuple[int, int] | None = None, dropout: bool = True) -> keras.Model:
     """An untrained network. `dropout` is the paper's; the fast network has none."""
-    width, height = size_wh or DEFAULT_SIZE_WH[arch]
-    if width % _SIZE_STEP_PX[arch] or height % _SIZE_STEP_PX[arch]:
-        raise ShorelineError(
-            f"the {arch} network needs sides that divide by {_SIZE_STEP_PX[arch]}, not {width}x{height}"
-        )
-    rgb = keras.Input((height, width, 3), name=INPUT_NAME)
+    rgb = _input(arch, size_wh or DEFAULT_SIZE_WH[arch])
     x = mobilenet.normalise(rgb)
     model = keras.Model(rgb, _fast(x) if arch == "fast" else _paper(x, dropout), name=arch)
     for layer in mobilenet.encoder_layers(model):
@@ -80,7 +82,9 @@ def _fast(x: KerasTensor) -> KerasTensor:
         )
 
     detail = _conv(_conv(x, 16, "detail_1", 3, 2), 24, "detail_2", 3, 2)
-    y = _separable(_separable(layers.Add()([_doubled(y), detail]), 24, "fuse_1"), 24, "fuse_2")
+    y = _separable(
+        _separable(layers.Add()([layers.Add()([_doubled(y), detail]), skip(0, 24)]), 24, "fuse_1"), 24, "fuse_2"
+    )
     y = layers.Conv2D(4 * CLASS_COUNT, 1, kernel_initializer="zeros", name="head")(y)
     # Depth to space, from stock layers: each cell scores its own four quarters.
     y = layers.Reshape((height // 4, width // 4, 2, 2 * CLASS_COUNT))(y)
@@ -93,12 +97,21 @@ def input_size_wh(model: keras.Model) -> tuple[int, int]:
 
 
 def rebuilt(model: keras.Model, size_wh: tuple[int, int] | None = None, dropout: bool = False) -> keras.Model:
-    """The same weights at another input size. Dropout is left out by default, as converters trip on its state."""
-    twin = build(model.name, size_wh or input_size_wh(model), dropout)
-    sources, targets = ([layer for layer in each.layers if layer.weights] for each in (model, twin))
-    for source, target in zip(sources, targets, strict=True):
-        target.set_weights(source.get_weights())
-    return twin
+    """A view of the same variables at another input size. Dropout goes by default, as converters trip on its state."""
+    old_width, old_height = input_size_wh(model)
+    rgb = _input(model.name, size_wh or (old_width, old_height))
+
+    def scaled(rows: int, columns: int, *rest: int) -> tuple[int, ...]:
+        return rows * rgb.shape[1] // old_height, columns * rgb.shape[2] // old_width, *rest
+
+    def adapted(layer: keras.Layer) -> keras.Layer:
+        if isinstance(layer, layers.Resizing):
+            return layers.Resizing(*scaled(layer.height, layer.width), name=layer.name)
+        if isinstance(layer, layers.Reshape):
+            return layers.Reshape(scaled(*layer.target_shape), name=layer.name)
+        return layers.Identity(name=layer.name) if isinstance(layer, layers.Dropout) and not dropout else layer
+
+    return keras.models.clone_model(model, rgb, adapted)
 
 
 def load_model(path: Path) -> keras.Model:

@@ -8,7 +8,7 @@ from shorelinenet.model_format import OBSTACLE, WATER
 from shorelinenet_train.augment import Labelled, log_uniform, recolour
 from shorelinenet_train.labels import OBJECT
 
-_DRAWN_PX = 64
+_DRAWN_PX, _TEXTURE_PX = 64, 192
 
 
 def stage(pair: Labelled, rng: Generator, donor: Labelled | None) -> None:
@@ -28,12 +28,15 @@ def stage(pair: Labelled, rng: Generator, donor: Labelled | None) -> None:
         _mirror_shore(frame, wet, shore_rows, rng)
     if rng.random() < 0.08:
         _glitter(frame, wet, rng)
-    for _ in range(rng.integers(1, 5) if rng.random() < 0.55 else 0):
+    for _ in range(rng.integers(1, 5) if rng.random() < 0.6 else 0):
         x = int(rng.choice(np.flatnonzero(has_water)))
         # Most things afloat are far away, and so lie close under the shore.
         y = int(shore_rows[x] + 2 + (len(label) - 3 - shore_rows[x]) * rng.random() ** 2.5)
         if y < len(label) and label[y, x] == WATER:
-            _float_object(pair, x, y, rng)
+            if (kind := rng.random()) < 0.04:
+                _float_line(pair, x, y, rng)
+            else:  # a few are so near that the frame cuts them
+                _float_object(pair, x, len(label) + int(rng.integers(12)) if kind < 0.12 else y, rng)
 
 
 def _random_colour(rng: Generator) -> np.ndarray:
@@ -61,7 +64,7 @@ def _mirror_shore(frame: np.ndarray, wet: np.ndarray, shore_rows: np.ndarray, rn
     y, x = np.indices(wet.shape, np.float32)
     shore = cv2.blur(shore_rows[None].astype(np.float32), (9, 1))
     ripple = _smooth_noise(rng, (height // 2, 14), (width, height)) * log_uniform(rng, 0.5, 5)
-    mirrored = cv2.remap(frame, x + ripple, 2 * shore - y + ripple, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    mirrored = cv2.remap(frame, x + ripple, 2 * shore - y + ripple, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     share = rng.uniform(0.3, 0.8)
     cv2.copyTo(
         cv2.addWeighted(cv2.blur(mirrored, (1, 3)), share * rng.uniform(0.7, 1), frame, 1 - share, 0), wet, frame
@@ -99,13 +102,14 @@ def _silhouette(rng: Generator) -> tuple[np.ndarray, float]:
 def _float_object(pair: Labelled, x: int, waterline_y: int, rng: Generator) -> None:
     frame, label = pair
     silhouette, aspect = _silhouette(rng)
-    size_px = log_uniform(rng, 4, 14) if rng.random() < 0.7 else log_uniform(rng, 12, 60)
+    size_px = log_uniform(rng, 4, 14) if rng.random() < 0.7 and waterline_y < len(label) else log_uniform(rng, 12, 60)
     width, height = max(2, round(size_px / aspect**0.5)), max(3, round(size_px * aspect**0.5))
     left, top = x - width // 2 - 2, waterline_y - height - 2
-    window = np.s_[top : waterline_y + 2, left : left + width + 4]
-    if min(left, top) < 0 or label[window].shape != (height + 4, width + 4):
-        return
+    window = np.s_[max(top, 0) : waterline_y + 2, max(left, 0) : left + width + 4]
     opacity = np.pad(cv2.resize(silhouette, (width, height), interpolation=cv2.INTER_AREA), 2) / np.float32(255)
+    opacity = opacity[max(-top, 0) : len(label) - top, max(-left, 0) : label.shape[1] - left]
+    if (opacity > 0.3).sum() < 6:
+        return
     covered = opacity > 0.3
     opacity = cv2.GaussianBlur(opacity, (5, 5), rng.uniform(0.3, 0.8))
     size_wh = opacity.shape[::-1]
@@ -113,56 +117,89 @@ def _float_object(pair: Labelled, x: int, waterline_y: int, rng: Generator) -> N
     shading = 1 + 0.15 * _smooth_noise(rng, (2, 2), size_wh) + 0.08 * _smooth_noise(rng, (7, 7), size_wh)
     paint = cv2.resize(bands, size_wh, interpolation=cv2.INTER_NEAREST) * shading[..., None]
     paint += rng.uniform(0, 0.45) * (frame[window] - paint)
-    if np.abs(paint - frame[window])[covered].max(axis=1).mean() < 22:
+    if np.abs(paint - frame[window])[covered].max(axis=1).mean() < 16:
         return
     _blend(frame[window], paint, opacity)
     label[window][covered] = OBJECT
 
-    below = np.s_[waterline_y : waterline_y + height + 2, window[1]]
-    if rng.random() < 0.6 and (rows := len(label[below])):
-        fade = np.linspace(rng.uniform(0.2, 0.7), rng.uniform(0, 0.3), rows)[:, None] * rng.uniform(0.4, 1, (rows, 1))
+    if rng.random() < 0.7 and (rows := min(len(label) - waterline_y, len(opacity) - 3)) > 0:
+        below = np.s_[waterline_y : waterline_y + rows, window[1]]
+        fade = np.linspace(rng.uniform(0.2, 0.85), rng.uniform(0, 0.5), rows)[:, None] * rng.uniform(0.5, 1, (rows, 1))
         reflected = np.s_[-3 : -3 - rows : -1]
         _blend(frame[below], paint[reflected] * 0.8, opacity[reflected] * fade * (label[below] == WATER))
+
+
+def _float_line(pair: Labelled, x: int, y: int, rng: Generator) -> None:
+    """A rope of floats, as round a bathing area."""
+    frame, label = pair
+    count, radius_px = int(rng.integers(15, 70)), rng.uniform(0.8, 2.6)
+    along = np.arange(count) * radius_px * rng.uniform(1.3, 3) * rng.choice((-1, 1))
+    centres = np.column_stack([x + along, y + along * rng.normal(0, 0.12) + along**2 * rng.normal(0, 2e-4)])
+    opacity = np.zeros_like(label)
+    for centre in (8 * centres).astype(int).tolist():
+        cv2.circle(opacity, centre, int(8 * radius_px), (255,), -1, cv2.LINE_AA, 3)
+    opacity[label != WATER] = 0
+    left, top, width, height = cv2.boundingRect(opacity)
+    window, colour = np.s_[top : top + height, left : left + width], _random_colour(rng)
+    if width and np.abs(colour - frame[y, x]).max() > 40:
+        paint = colour * rng.uniform(0.7, 1.1, (height, width, 1))
+        _blend(frame[window], paint, opacity[window] / 255)
+        label[opacity > 90] = OBJECT
+
+
+def _wall_texture(donor: Labelled, rng: Generator) -> np.ndarray:
+    """Concrete, planks or stone, tinged by a patch of the donor's land, and sometimes with that land on top."""
+    size_wh = (_TEXTURE_PX, _TEXTURE_PX)
+    land = np.argwhere(donor[1][::8, ::8] == OBSTACLE) * 8
+    centre = tuple((land[rng.integers(len(land))][::-1] if len(land) else np.zeros(2)).astype(float))
+    patch_wh = (int(log_uniform(rng, 24, 160)),) * 2
+    patch, colour = cv2.getRectSubPix(donor[0], patch_wh, centre), np.clip(_random_colour(rng), 25, 230)
+    # Anything but land in the patch would teach that water is a wall.
+    patch[cv2.getRectSubPix((donor[1] == OBSTACLE).view(np.uint8), patch_wh, centre) == 0] = colour
+    land_texture = cv2.resize(patch, size_wh).astype(np.float32)
+    texture = colour.astype(np.float32) + rng.choice((0.08, 0.25, 0.5, 1.0)) * (
+        land_texture - colour.astype(np.float32)
+    )
+    streaks = _smooth_noise(rng, (int(rng.integers(1, 8)), int(rng.integers(6, 120))), size_wh)
+    shade = 1 + streaks * rng.uniform(0.01, 0.12)
+    for cells in (5, 24, 96):
+        shade += _smooth_noise(rng, (cells, cells), size_wh) * log_uniform(rng, 0.01, 0.12)
+    for joints in (shade, shade.T):
+        if rng.random() < 0.35:
+            joints[:: rng.integers(8, 70)] *= rng.uniform(0.5, 0.9)
+    shade[-rng.integers(2, 24) :] *= rng.uniform(0.4, 1)
+    texture *= shade[..., None]
+    top_rows = int(rng.uniform(-0.3, 0.5) * _TEXTURE_PX)
+    texture[: max(top_rows, 0)] = land_texture[: max(top_rows, 0)]
+    return np.clip(texture, 0, 255).astype(np.uint8)
 
 
 def _build_structure(pair: Labelled, donor: Labelled, shore_rows: np.ndarray, rng: Generator) -> None:
     """A wall, hull or jetty close by, so that the lower frame is not always water."""
     frame, label = pair
     height, width = label.shape
-    near_x = rng.choice((-0.05, 1.05, rng.random())) * width
-    far_x = np.clip(near_x + np.sign(width / 2 - near_x) * rng.uniform(0.15, 0.65) * width, 0, width - 1)
+    near_x = rng.choice((-0.02, 1.02, -0.02, 1.02, rng.random())) * width
+    far_x = np.clip(near_x + np.sign(width / 2 - near_x) * rng.uniform(0.15, 0.8) * width, 0, width - 1)
     shore_y = min(shore_rows[int(far_x)], 0.8 * height)
-    far_y = shore_y + rng.uniform(0, 0.3) * (height - shore_y)
-    near_y = far_y + rng.uniform(0, 1.1) * (height - far_y)
-    near_tall = log_uniform(rng, 0.06, 0.9) * height
-    far_tall = near_tall * rng.uniform(0.25, 1)
+    far_y = shore_y + rng.random() ** 2 * 0.4 * (height - shore_y)
+    near_y = far_y + rng.uniform(0, 1.6) * (height - far_y)
+    is_wall = rng.random() < 0.65
+    near_tall = near_y - rng.uniform(-0.4, 0.9) * shore_y + 8 if is_wall else rng.uniform(0.05, 0.3) * height
+    far_tall = near_tall * rng.uniform(0.12, 0.7 if is_wall else 1)
     corners = np.array([[near_x, near_y], [far_x, far_y], [far_x, far_y - far_tall], [near_x, near_y - near_tall]])
-
-    land = np.argwhere(donor[1][::8, ::8] == OBSTACLE) * 8
-    texture_px = 128
-    centre = land[rng.integers(len(land))][::-1] if len(land) else np.zeros(2)
-    patch = cv2.getRectSubPix(donor[0], (int(log_uniform(rng, 12, 128)),) * 2, tuple(centre.astype(float)))
-    # Only land may lend texture: anything else in the patch would teach that water is a wall.
-    is_land = cv2.getRectSubPix((donor[1] == OBSTACLE).view(np.uint8), patch.shape[1::-1], tuple(centre.astype(float)))
-    colour = _random_colour(rng)
-    patch[is_land == 0] = colour
-    size_wh = (texture_px, texture_px)
-    texture = colour + rng.choice((rng.uniform(0.05, 0.4), 1.0)) * (cv2.resize(patch, size_wh) - colour)
-    stains = _smooth_noise(rng, (int(rng.integers(1, 6)), int(rng.integers(4, 70))), size_wh) * rng.uniform(0.01, 0.12)
-    texture *= (1 + stains + rng.normal(0, 0.02, size_wh))[..., None]
-    texture[-rng.integers(2, 20) :] *= rng.uniform(0.35, 1)
-    texture = np.clip(texture, 0, 255).astype(np.uint8)
+    texture = _wall_texture(donor, rng)
 
     def project(quad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        square = np.array([[0, 1], [1, 1], [1, 0], [0, 0]], np.float32) * (texture_px - 1)
+        square = np.array([[0, 1], [1, 1], [1, 0], [0, 0]], np.float32) * (_TEXTURE_PX - 1)
         matrix = cv2.getPerspectiveTransform(square, quad.astype(np.float32))
         inside = cv2.fillConvexPoly(np.zeros_like(label), quad.round().astype(np.int32), (1,))
         return cv2.warpPerspective(texture, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE), inside
 
     mirrored, inside = project(corners + np.array([[0, 0], [0, 0], [0, 2 * far_tall], [0, 2 * near_tall]]))
-    opacity = (inside & (label == WATER)) * np.float32(rng.uniform(0.1, 0.7))
-    ripple = _smooth_noise(rng, (height // 3, 10), (width, height))
-    _blend(frame, cv2.blur(mirrored, (5, 5)), np.clip(cv2.blur(opacity, (7, 15)) * (1 + 0.3 * ripple), 0, 0.9))
+    opacity = (inside & (label == WATER)) * np.float32(rng.uniform(0.2, 0.9))
+    ripple = _smooth_noise(rng, (height // 3, 10), (width, height)) * rng.uniform(0.03, 0.3)
+    mirrored = cv2.convertScaleAbs(cv2.blur(mirrored, (5, 3)), alpha=rng.uniform(0.35, 0.85))
+    _blend(frame, mirrored, np.clip(cv2.blur(opacity, (5, 3)) * (1 + ripple), 0, 0.92))
     wall, inside = project(corners)
     _blend(frame, wall, cv2.GaussianBlur(inside.astype(np.float32), (3, 3), 0.6))
     label[inside > 0] = OBSTACLE

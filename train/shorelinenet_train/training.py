@@ -4,8 +4,9 @@ import json
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 _VALIDATIONS = 10
 _SAVE_EVERY_S = 60
 _WARM_UP_STEPS = 100
+_WINDOW_WH = (384, 256)
+_WHOLE_FRAME_EVERY, _WHOLE_FRAME_ENDING = 8, 0.2
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,11 @@ def train(data_sets: Sequence[DataSet], recipe: Recipe, out: Path) -> None:
     keras.utils.set_random_seed(recipe.seed)
     model = _starting_model(recipe)
     frames = prepare(samples, out / "cache", lambda: _sky_teacher(samples, model if recipe.init else None))
-    trainer = _trainer(model, recipe)
-    variables = [*model.variables, *trainer.optimizer.variables]
+    rate = recipe.learning_rate
+    optimiser = keras.optimizers.RMSprop(rate) if recipe.arch == "paper" else RelativeSteps(rate, global_clipnorm=2.0)
+    optimiser.build(model.trainable_variables)
+    trainer_for = _trainers(model, recipe, optimiser)
+    variables = [*model.variables, *optimiser.variables]
 
     steps_per_epoch = len(frames) / recipe.batch_size
     last_step = math.ceil(recipe.epochs * steps_per_epoch)
@@ -87,14 +93,15 @@ def train(data_sets: Sequence[DataSet], recipe: Recipe, out: Path) -> None:
 
     if recipe.init and not first_step:
         validate(0, None)
-    stream = batches(frames, recipe.arch, networks.input_size_wh(model), recipe.batch_size, recipe.seed, first_step)
+    input_wh, steps = networks.input_size_wh(model), range(first_step + 1, last_step + 1)
+    windows = ((step, _window_wh(step, last_step, input_wh, recipe.arch)) for step in steps)
+    stream = batches(frames, recipe.arch, input_wh, recipe.batch_size, recipe.seed, windows)
     recent_losses = []
-    bar = tqdm(range(first_step + 1, last_step + 1), "training", last_step, initial=first_step, mininterval=1)
-    for step in bar:
-        trainer.optimizer.learning_rate = recipe.learning_rate * (
-            _pace(step, last_step) if recipe.arch == "fast" else 1
-        )
-        recent_losses.append(float(trainer.train_on_batch(*next(stream))))
+    bar = tqdm(steps, "training", last_step, initial=first_step, mininterval=1)
+    for step, (inputs, targets) in zip(bar, stream, strict=True):
+        optimiser.learning_rate = recipe.learning_rate * (_pace(step, last_step) if recipe.arch == "fast" else 1)
+        trainer = trainer_for(inputs.shape[2:0:-1])
+        recent_losses.append(float(trainer.train_on_batch(inputs, targets)))
         trainer.reset_metrics()
         if not math.isfinite(recent_losses[-1]):
             raise ShorelineError(f"training diverged at step {step}: start again with a lower --learning-rate")
@@ -144,16 +151,26 @@ def _sky_teacher(samples: Sequence[Sample], trained: keras.Model | None) -> SkyT
     raise ShorelineError("no mask shows sky, so nothing can teach it: add --init bundled, or a three-class set")
 
 
-def _trainer(model: keras.Model, recipe: Recipe) -> keras.Model:
-    """A compiled view of the model's layers. The model itself stays free of training code, so it opens anywhere."""
-    trainer = keras.Model(model.input, model.output)
-    if recipe.arch == "paper":
-        loss = losses.focal_loss if recipe.focal else losses.cross_entropy
-        trainer.compile(keras.optimizers.RMSprop(recipe.learning_rate), loss)
-    else:
-        trainer.compile(RelativeSteps(recipe.learning_rate, global_clipnorm=2.0), losses.obstacle_loss)
-    trainer.optimizer.build(trainer.trainable_variables)
+def _trainers(
+    model: keras.Model, recipe: Recipe, optimiser: keras.Optimizer
+) -> Callable[[tuple[int, int]], keras.Model]:
+    """Compiled views by window size. The model itself stays free of training code, so it opens anywhere."""
+    paper_loss = losses.focal_loss if recipe.focal else losses.cross_entropy
+
+    @cache
+    def trainer(window_wh: tuple[int, int]) -> keras.Model:
+        view = networks.rebuilt(model, window_wh, dropout=True)
+        view.compile(optimiser, paper_loss if recipe.arch == "paper" else losses.obstacle_loss)
+        return view
+
     return trainer
+
+
+def _window_wh(step: int, last_step: int, input_wh: tuple[int, int], arch: str) -> tuple[int, int]:
+    """Windows on the water's edge teach as much as whole frames at half the cost. The run ends on whole frames."""
+    if arch == "paper" or step % _WHOLE_FRAME_EVERY == 0 or step > (1 - _WHOLE_FRAME_ENDING) * last_step:
+        return input_wh
+    return min(input_wh[0], _WINDOW_WH[0]), min(input_wh[1], _WINDOW_WH[1])
 
 
 def _write_results(model: keras.Model, record: list[history.Validation], out: Path) -> None:

@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--arch", choices=("fast", "paper"), default="fast")
     parser.add_argument("--init", metavar="FILE|bundled", help="fine-tune this model (default: start from ImageNet)")
     parser.add_argument("--epochs", type=positive_int, help="default: 60; when fine-tuning, 10 or enough for 300 steps")
-    parser.add_argument("--batch-size", type=positive_int, help="default: 6, or the paper's 64")
+    parser.add_argument("--batch-size", type=positive_int, help="default: 8, or the paper's 64")
     parser.add_argument("--learning-rate", type=positive_number, help="default: 0.01, a fifth of that when fine-tuning")
     parser.add_argument(
         "--size", type=size_wh, metavar="WxH", help="input size (default: 512x384, or the paper's 224x224)"
@@ -55,7 +55,7 @@ def _train(options: argparse.Namespace) -> int:
     if not (frame_count := sum(len(data_set.train) for data_set in data_sets)):
         raise ShorelineError("every frame is listed for validation: add a train.txt, or another --data")
 
-    batch_size = options.batch_size or (64 if paper else 6)
+    batch_size = options.batch_size or (64 if paper else 8)
     if "tensorflow" not in sys.modules:  # it reads the switch once, on import
         os.environ[ONEDNN_SWITCH] = str(int(batch_size > 1))
     with needing_extra("train"):
