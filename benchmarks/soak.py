@@ -22,6 +22,7 @@ from typing import NamedTuple
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from run.harness import BOAT_FILE, MjpegCamera, encoded, free_port, running
+from shorelinenet.commands import size_wh
 from shorelinenet.synthetic import demo_frames
 
 MAX_GROWTH_MB, MAX_RATE_ERROR = 5.0, 0.01
@@ -46,7 +47,7 @@ def usage(pid: int) -> Usage:
 
 def soak(options: argparse.Namespace, folder: Path) -> tuple[list[Usage], int]:
     """The usage after warm-up, five times a second, and the number of MAVLink packets that came."""
-    jpegs = [encoded(bgr) for bgr in demo_frames()]
+    jpegs = [encoded(bgr) for bgr in demo_frames(options.size)]
     (folder / "boat.toml").write_text(BOAT_FILE)
     viewer = HTTPConnection("127.0.0.1", free_port(), timeout=10)
     samples, packets = [], 0
@@ -80,6 +81,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--frames", type=int, default=100_000)
     parser.add_argument("--fps", type=float, default=30)
+    parser.add_argument("--size", type=size_wh, default="768x432", help="the camera's (default: %(default)s)")
     installed = shutil.which("shoreline-run", path=Path(sys.executable).parent)
     parser.add_argument("--command", default=installed, help="the shoreline-run to test (default: this Python's)")
     parser.add_argument("further", nargs="*", help="options for shoreline-run")

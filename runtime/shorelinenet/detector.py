@@ -9,7 +9,7 @@ import numpy as np
 from shorelinenet.backends.base import Backend
 from shorelinenet.errors import ShorelineError
 from shorelinenet.resize import network_input
-from shorelinenet.scene import Scene, extract_scene
+from shorelinenet.scene import Scene, extract_scene, hull_cells
 
 MAX_SIDE_PX = 16384
 MAX_PIXELS = 64_000_000
@@ -56,8 +56,7 @@ class Detector:
                 raise ShorelineError("this Detector is closed")
             scores = self.backend.infer(rgb)
         if self._hull is not None and (self._hull.shape != scores.shape[:2] or self._hull.dtype != bool):
-            cover = (self._hull > 0).astype(np.float32)
-            self._hull = cv2.resize(cover, scores.shape[1::-1], interpolation=cv2.INTER_AREA) > 0
+            self._hull = hull_cells(self._hull, scores.shape)
         return extract_scene(scores, (frame_bgr.shape[1], frame_bgr.shape[0]), self._hull)
 
     def close(self) -> None:

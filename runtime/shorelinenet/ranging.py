@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from shorelinenet.boat import BEST_LEVELLING_RAD, SCAN_ERROR_SHARE, Boat
 from shorelinenet.errors import ShorelineError
 from shorelinenet.geometry import LEVEL, SCAN_BEARINGS_DEG, Attitude, wrapped_deg
-from shorelinenet.scene import Scene
+from shorelinenet.scene import Scene, hull_cells
 from shorelinenet.waterline import cell_size_wh, find_waterline
 
 _NULL_ERROR_SHARE = 1 / 3
@@ -31,11 +30,7 @@ class Ranger:
     def __init__(self, boat: Boat, scene: Scene) -> None:
         self._camera, self._size_wh, self._grid_shape = boat.camera, scene.size_wh, scene.navigable.shape
         self._camera.lens.check_size(scene.size_wh)
-        self._hull = None
-        if boat.hull is not None:
-            self._hull = (
-                cv2.resize(boat.hull.astype(np.float32), self._grid_shape[::-1], interpolation=cv2.INTER_AREA) > 0
-            )
+        self._hull = None if boat.hull is None else hull_cells(boat.hull, self._grid_shape)
         width, height_m = scene.size_wh[0], self._camera.height_m
         self._cell_rad = np.maximum(cell_size_wh(scene), 1) / width / self._camera.lens.focal_xy
         swamped_m = height_m / max(self._cell_rad[1], BEST_LEVELLING_RAD)

@@ -55,6 +55,11 @@ class Scene:
         return cv2.copyTo(water, water, where_positive(self.sky_margin, SKY))
 
 
+def hull_cells(hull: np.ndarray, grid_shape: tuple[int, ...]) -> np.ndarray:
+    """The cells of a grid that a hull mask of any size touches."""
+    return cv2.resize((hull > 0).astype(np.float32), grid_shape[1::-1], interpolation=cv2.INTER_AREA) > 0
+
+
 def extract_scene(scores: np.ndarray, size_wh: tuple[int, int], hull: np.ndarray | None = None) -> Scene:
     """`scores` are float32 logits, [rows, columns, 3]. `hull` is a bool grid of cells that hold no obstacle."""
     obstacle, water, sky = cv2.split(scores)

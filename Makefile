@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+UV = $(BIN)/uv
+
+.PHONY: demo test lint benchmark soak test-rtsp model
+
+demo: $(VENV)/.plain
+	$(BIN)/shoreline-run --demo --overlay demo.mp4
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+benchmark: $(VENV)/.dev
+	$(BIN)/python benchmarks/speed.py
+
+soak: $(VENV)/.dev
+	$(BIN)/python benchmarks/soak.py
+
+test-rtsp: $(VENV)/.dev
+	$(BIN)/pytest -q -s -m slow tests/run/test_rtsp.py
+
+# Trains and bundles the default model: make model DATA=folder-that-holds-the-three-sets
+model: $(VENV)/.dev
+	$(BIN)/shoreline-train $(addprefix --data $(DATA)/,mastr1325 usvinland tampere) --epochs 80 --out runs/bundled
+	$(MAKE) bundle MODEL=runs/bundled/last.keras
+
+$(UV):
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q uv
+
+$(VENV)/.plain: pyproject.toml | $(UV)
+	$(UV) pip install -q -p $(VENV) -e .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(UV)
+	$(UV) pip install -q -p $(VENV) -e '.[dev]'
+	touch $@
+
+include devices.mk
