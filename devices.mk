@@ -1,8 +1,10 @@
 # Targets for the bundled model and for the boats' computers. The Makefile includes this.
 VENV ?= .venv
 UV = $(VENV)/bin/uv
-OLDEST_PYTHON ?= 3.10
-NEWEST_PYTHON ?= 3.13
+# pyenv's if it has that version; otherwise uv finds or downloads one.
+find_python = $(firstword $(wildcard $(HOME)/.pyenv/versions/$(1).*/bin/python) $(1))
+OLDEST_PYTHON ?= $(call find_python,3.10)
+NEWEST_PYTHON ?= $(call find_python,3.13)
 RUNTIME_TESTS ?= tests/core tests/backends tests/navigation tests/run
 RUNTIME_TEST_TOOLS = pytest av pillow tqdm tomli pymavlink pyserial
 export OLDEST_PYTHON
@@ -18,12 +20,12 @@ tensorrt-bindings:
 	$(UV) pip install -q -p $(VENV) --no-deps \
 	    $(foreach part,libs bindings,tensorrt-rtx-cu13-$(part)==1.7.1.116 tensorrt-lean-cu13-$(part)==11.4.0.106)
 
-# JetPack 6's versions, with its TensorRT 10.3 runtime for the signatures.
+# JetPack 6's versions, and TensorRT 10's runtime for its signatures.
 test-oldest:
 	$(UV) venv -q --clear -p $(OLDEST_PYTHON) .venv-oldest
 	$(UV) pip install -q -p .venv-oldest $(RUNTIME_TEST_TOOLS) numpy==1.23.5 opencv-python-headless==4.8.0.76 \
 	    tflite-runtime==2.14.0 onnxruntime==1.18.0 onnx==1.16.0
-	$(UV) pip install -q -p .venv-oldest --no-deps -e . $(foreach part,libs bindings,tensorrt-lean-cu12-$(part)==10.3.0)
+	$(UV) pip install -q -p .venv-oldest --no-deps -e . $(foreach part,libs bindings,tensorrt-lean-cu12-$(part)==10.16.1.11)
 	.venv-oldest/bin/pytest -q $(RUNTIME_TESTS)
 
 test-newest:

@@ -40,7 +40,7 @@ case $extras in *tensorrt*)
 esac
 
 "$python" -m venv --system-site-packages "$prefix"
-"$prefix/bin/python" "$clone/deploy/keep_system_packages.py" >"$prefix/constraints.txt"
+"$prefix/bin/python" "$clone/deploy/keep_system_packages.py"
 "$prefix/bin/python" -m pip install --no-cache-dir --constraint "$prefix/constraints.txt" "${clone}[$extras]"
 
 if [ "$prefix" = $system_prefix ]; then

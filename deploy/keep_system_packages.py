@@ -1,38 +1,45 @@
-"""Run by install.sh in the new environment: prints pip constraints that keep the system's OpenCV and NumPy in use."""
+"""Run by install.sh inside the new environment, so that pip goes on using the system's OpenCV and NumPy."""
 
 import re
+import subprocess
+import sys
 import sysconfig
-from importlib.util import find_spec
 from pathlib import Path
 
 OLDEST_OPENCV = (4, 8)
 OLDEST_NUMPY = (1, 23, 2)  # that LiteRT accepts
 
-
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"\d+", version)[:3])
-
-
-def is_the_systems(module: str) -> bool:
-    spec = find_spec(module)
-    return bool(spec and spec.origin and not Path(spec.origin).is_relative_to(site_packages))
-
-
 site_packages = Path(sysconfig.get_path("purelib"))
 
-if find_spec("numpy"):
-    import numpy as np
 
-    # One that is too old is joined, inside the environment only, by a newer one that the system's OpenCV can load.
-    print(f"numpy=={np.__version__}" if numbers(np.__version__) >= OLDEST_NUMPY else "numpy<2")
+def find(module: str) -> tuple[tuple[int, ...], bool]:
+    """Its version, empty if it does not import, and whether it is the system's."""
+    script = f"import {module} as m; print(m.__version__); print(m.__file__)"
+    found = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    if found.returncode:
+        return (), False
+    version, path = found.stdout.splitlines()[-2:]
+    return tuple(map(int, re.findall(r"\d+", version)[:3])), not Path(path).is_relative_to(site_packages)
 
-if is_the_systems("cv2"):
-    import cv2
 
-    if numbers(cv2.__version__) >= OLDEST_OPENCV:
-        # pip cannot see an OpenCV that apt installed, and would hide it behind one that has no GStreamer.
-        version = ".".join(map(str, numbers(cv2.__version__)))
-        record = site_packages / f"opencv_python_headless-{version}.dist-info"
-        record.mkdir(exist_ok=True)
-        (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: opencv-python-headless\nVersion: {version}\n")
-        (record / "RECORD").write_text(f"{record.name}/METADATA,,\n{record.name}/RECORD,,\n")
+def dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+version, _ = find("numpy")
+constraint = f"numpy=={dotted(version)}" if version else ""
+if () < version < OLDEST_NUMPY:
+    # JetPack 6's. A newer NumPy 1, which its OpenCV can load, goes into this environment alone.
+    constraint = f"numpy>={dotted(OLDEST_NUMPY)},<2"
+    subprocess.run([sys.executable, "-m", "pip", "install", "--no-cache-dir", constraint], check=True)
+Path(sys.prefix, "constraints.txt").write_text(constraint)
+
+version, is_the_systems = find("cv2")
+if is_the_systems and version >= OLDEST_OPENCV:
+    # pip cannot see an OpenCV that apt installed, and would hide it behind one that has no GStreamer.
+    record = site_packages / f"opencv_python_headless-{dotted(version)}.dist-info"
+    record.mkdir(exist_ok=True)
+    (record / "METADATA").write_text(
+        f"Metadata-Version: 2.1\nName: opencv-python-headless\nVersion: {dotted(version)}\n"
+    )
+    (record / "RECORD").write_text(f"{record.name}/METADATA,,\n{record.name}/RECORD,,\n")

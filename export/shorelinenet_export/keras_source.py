@@ -23,7 +23,7 @@ _OPSET = 17
 
 def load(path: Path, size_wh: tuple[int, int] | None = None) -> keras.Model:
     model = networks.load_model(path)
-    return networks.rebuilt(model, size_wh) if size_wh else model
+    return model if size_wh in (None, networks.input_size_wh(model)) else networks.rebuilt(model, size_wh)
 
 
 def float_onnx(model: keras.Model) -> onnx.ModelProto:
@@ -61,9 +61,11 @@ def float_tflite(model: keras.Model) -> bytes:
 
 
 def _traced(model: keras.Model) -> Callable[[tf.Tensor], tf.Tensor]:
+    if any(isinstance(layer, keras.layers.Dropout) for layer in model.layers):
+        model = networks.rebuilt(model)
     shape = model.input_shape[1:]
     # Traced with a batch of one, Keras turns a broadcast sum into a bias, which derails tf2onnx.
-    any_batch = tf.function(networks.rebuilt(model), input_signature=[tf.TensorSpec((None, *shape))])
+    any_batch = tf.function(model, input_signature=[tf.TensorSpec((None, *shape))])
     return tf.function(lambda rgb: any_batch(rgb), input_signature=[tf.TensorSpec((1, *shape), name=INPUT_NAME)])
 
 

@@ -13,7 +13,7 @@ from tensorflow import int8
 from tensorflow.lite.python.convert import mlir_quantize
 
 from shorelinenet import parity
-from shorelinenet.backends.tflite import TFLiteBackend
+from shorelinenet.backends.tflite import TFLiteBackend, sealed
 from shorelinenet.engines import graph
 from shorelinenet.engines.rounding import rounded_weights
 from shorelinenet.model_format import INPUT_NAME, OUTPUT_NAME
@@ -69,7 +69,7 @@ def int8_tflite(model: keras.Model, calibrated: ModelProto) -> bytes:
     names = {body.inputs[0]: INPUT_NAME, body.outputs[0]: OUTPUT_NAME}
     for index, tensor in enumerate(body.tensors):
         tensor.name = names.get(index, f"t{index}")
-    return _packed(flat)
+    return sealed(_packed(flat))
 
 
 def _add_constant(flat: schema.ModelT, like: int, values: np.ndarray) -> int:

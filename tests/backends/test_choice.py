@@ -9,6 +9,7 @@ import pytest
 from backends.gpu import without_tensorrt
 from shorelinenet import Detector, ShorelineError
 from shorelinenet.backends.choice import BUNDLED_FLOAT_ONNX, BUNDLED_INT8_ONNX, BUNDLED_TFLITE, open_backend
+from shorelinenet.backends.tflite import sealed
 from shorelinenet.model_format import INPUT_NAME
 from shorelinenet.resize import network_input
 
@@ -62,7 +63,7 @@ def test_a_truncated_file_is_named(path, kept_share, tmp_path):
     [
         ("model.tflite", None, None, "does not exist"),
         ("model.plan", b"", None, "is empty"),
-        ("model.tflite", b"<html>404</html>", None, "not a model"),
+        ("model.tflite", b"<html>404</html>", None, "not a ShorelineNet model"),
         ("model.onnx", b"<html>404</html>", None, "not a model"),
         ("notes.txt", b"hello", None, "not a model"),
         ("model.keras", b"PK", None, "shoreline-export --target tflite"),
@@ -81,7 +82,8 @@ def test_a_named_file_never_falls_back(name, content, backend, words, tmp_path):
     ("prefix", "words"), [(b"someone_elses_1", "not a ShorelineNet"), (b"shorelinenet_v9", "version")]
 )
 def test_a_foreign_model_is_refused(path, prefix, words, tmp_path):
-    (foreign := tmp_path / path.name).write_bytes(path.read_bytes().replace(b"shorelinenet_v1", prefix))
+    content = path.read_bytes().replace(b"shorelinenet_v1", prefix)
+    (foreign := tmp_path / path.name).write_bytes(sealed(content[:-4]) if path == BUNDLED_TFLITE else content)
     assert words in refusal(foreign)
 
 

@@ -1,5 +1,6 @@
 """TFLite models on the CPU, through LiteRT or its predecessor, tflite-runtime."""
 
+import zlib
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,10 +12,17 @@ from shorelinenet.backends.base import Backend, check_tensors, unreadable
 from shorelinenet.errors import ShorelineError
 
 
+def sealed(flatbuffer: bytes) -> bytes:
+    """With a checksum after it, which interpreters ignore. tflite-runtime crashes on a file that is cut short."""
+    return flatbuffer + zlib.crc32(flatbuffer).to_bytes(4, "little")
+
+
 class TFLiteBackend(Backend):
     name = "tflite"
 
     def __init__(self, model: bytes, path: Path, threads: int, accelerated: bool = True) -> None:
+        if sealed(model[:-4]) != model:
+            raise ShorelineError(f"{path} is cut short, damaged or not a ShorelineNet model: copy or export it again")
         package = (
             "tflite_runtime" if find_spec("tflite_runtime") and not find_spec("ai_edge_litert") else "ai_edge_litert"
         )
