@@ -2,7 +2,6 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from shorelinenet_train import networks  # isort: skip - first, as its package configures TensorFlow
@@ -22,8 +21,7 @@ _OPSET = 17
 
 
 def load(path: Path, size_wh: tuple[int, int] | None = None) -> keras.Model:
-    model = networks.load_model(path)
-    return model if size_wh in (None, networks.input_size_wh(model)) else networks.rebuilt(model, size_wh)
+    return networks.rebuilt(networks.load_model(path), size_wh)
 
 
 def float_onnx(model: keras.Model) -> onnx.ModelProto:
@@ -60,12 +58,10 @@ def float_tflite(model: keras.Model) -> bytes:
     return tf.lite.TFLiteConverter.from_concrete_functions([frozen], function).convert()
 
 
-def _traced(model: keras.Model) -> Callable[[tf.Tensor], tf.Tensor]:
-    if any(isinstance(layer, keras.layers.Dropout) for layer in model.layers):
-        model = networks.rebuilt(model)
+def _traced(model: keras.Model) -> "tf.types.experimental.PolymorphicFunction":
     shape = model.input_shape[1:]
     # Traced with a batch of one, Keras turns a broadcast sum into a bias, which derails tf2onnx.
-    any_batch = tf.function(model, input_signature=[tf.TensorSpec((None, *shape))])
+    any_batch = tf.function(networks.rebuilt(model), input_signature=[tf.TensorSpec((None, *shape))])
     return tf.function(lambda rgb: any_batch(rgb), input_signature=[tf.TensorSpec((1, *shape), name=INPUT_NAME)])
 
 

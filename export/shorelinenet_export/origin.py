@@ -77,7 +77,7 @@ def calibrated(model: ModelProto, keras_model: "keras.Model | None", inputs: Seq
         real = [rgb for number, rgb in enumerate(inputs, 1) if number % _CHECKED_ONE_IN]
         # A handful of frames would leave every other scene out of range.
         rendered = parity.rendered_inputs(max(_MIN_CALIBRATION_FRAMES - len(real), 0), size_wh, seed=1)
-        log.info("int8 ranges: measured on %d frames of %s and %d rendered ones", len(real), name, len(rendered))
+        log.info("int8 ranges: measured on %d frames of %s, with %d rendered ones", len(real), name, len(rendered))
         calibration.calibrate(model, real + rendered)
     elif graph.stored_ranges(model):
         log.info("int8 ranges: those stored in this ONNX file")

@@ -96,6 +96,15 @@ def test_a_model_with_a_free_size_is_refused(tmp_path):
 
 
 @without_tensorrt
+@pytest.mark.filterwarnings("ignore:Specified provider")
+def test_a_gpu_provider_that_does_not_start_is_not_taken_for_a_gpu(monkeypatch):
+    monkeypatch.setattr("shorelinenet.backends.choice._onnxruntime_has_gpu_library", lambda: True)
+    monkeypatch.setattr("shorelinenet.backends.onnx.gpu_providers", lambda: ["DmlExecutionProvider"])
+    assert open_backend().name == "tflite"
+    assert "CPU thread" in open_backend(backend="onnx").detail
+
+
+@without_tensorrt
 def test_a_named_backend_never_falls_back():
     with pytest.raises(ShorelineError, match="nvidia-jetpack"):
         Detector(backend="tensorrt")

@@ -41,7 +41,8 @@ def assert_obeys_tensorrt_10(qdq):
             source, weight, *bias = node.input
             assert all(arrays[name].dtype == np.float32 for name in bias)
             if weight in arrays:
-                assert arrays[weight].shape[1] == 3, "only layers that read the frame itself stay float"
+                assert arrays[weight].size < 5000, "only the small first layers stay float"
+                assert producers[source].op_type != "DequantizeLinear"
                 continue
             assert producers[source].op_type == producers[weight].op_type == "DequantizeLinear"
             assert arrays[producers[weight].input[1]].ndim == (node.op_type == "Conv")

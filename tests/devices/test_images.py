@@ -11,7 +11,10 @@ import pytest
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.geteuid() != 0, reason="building images needs root")]
 
 _COMPILERS = "command -v cc gcc g++ c++ cpp nvcc; find /usr -name 'cc1*'"
-_VERSIONS = "import cv2, numpy, importlib.util as u; print(cv2.__version__, cv2.__file__, numpy.__file__, u.find_spec('tensorflow'))"
+_VERSIONS = (
+    "import cv2, numpy, importlib.util;"
+    "print(cv2.__version__, cv2.__file__, numpy.__file__, importlib.util.find_spec('tensorflow'))"
+)
 
 
 class Builder:

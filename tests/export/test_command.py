@@ -18,6 +18,7 @@ from shorelinenet.backends.choice import BUNDLED_FLOAT_ONNX, BUNDLED_TFLITE, ope
 from shorelinenet.backends.onnx import OnnxBackend
 from shorelinenet.engines import graph, quantise
 from shorelinenet_export import calibration, command, origin
+from shorelinenet_train import BUNDLED_WEIGHTS
 
 BUILD_PY = Path(__file__).parents[2] / "export" / "build.py"
 FROM_ONNX = ("--model", BUNDLED_FLOAT_ONNX)
@@ -30,7 +31,7 @@ def export(tmp_path, monkeypatch, caplog, capsys):
     monkeypatch.setattr(command, "_DEFAULT_FOLDERS", command._DEFAULT_FOLDERS[:1])  # not the developer's own frames
     monkeypatch.setattr(origin, "_MIN_CALIBRATION_FRAMES", 8)
     monkeypatch.setattr(origin, "_MIN_CHECK_FRAMES", 4)
-    caplog.set_level(logging.INFO)
+    caplog.set_level(logging.INFO, "shorelinenet_export")
     return lambda *arguments: (command.main(list(map(str, arguments))), caplog.text + capsys.readouterr().err)
 
 
@@ -68,10 +69,10 @@ def test_a_fresh_clone_exports_every_target_at_another_size(export, tmp_path):
     reference.gate(OnnxBackend(resized.SerializeToString(), BUNDLED_FLOAT_ONNX, 1), parity.FLOAT, "the resized graph")
 
 
-def test_fine_tuned_weights_never_get_the_stored_ranges(export, keras_model):
+def test_fine_tuned_weights_never_get_the_stored_ranges(export):
     from shorelinenet_train import networks
 
-    tuned = networks.rebuilt(keras_model)
+    tuned = networks.load_model(BUNDLED_WEIGHTS)
     *weights, bias = tuned.get_weights()
     tuned.set_weights([*weights, bias + 1e-3])
     tuned.save("tuned.keras")
@@ -171,8 +172,7 @@ def test_the_papers_network_converts_to_every_target(tmp_path):
     for name, content in unchecked.convert(model).items():
         (tmp_path / name).write_bytes(content)
         result = reference.compare(open_backend(tmp_path / name, threads=1), parity.INT8)
-        print(name, result, result.faults)
         # Random weights amplify rounding far more than trained ones do.
-        assert result.pixel_agreement > (0.999 if name == "model.onnx" else 0.6), name
+        assert result.pixel_agreement > (0.999 if name == "model.onnx" else 0.8), name
     assert_all_on_xnnpack(tmp_path / "model.tflite")
     assert_obeys_tensorrt_10(quantise.for_tensorrt(graph.load_float_graph(tmp_path / "model.onnx", (96, 64))))

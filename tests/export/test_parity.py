@@ -48,7 +48,7 @@ class Frames:
 @pytest.fixture(scope="module", params=["rendered", "real"])
 def frames(request, keras_model):
     if request.param == "rendered":
-        return Frames(sample_frames(16, (512, 384), seed=5), keras_model)
+        return Frames(sample_frames(32, (512, 384), seed=5), keras_model)
     samples = open_data_set(request.getfixturevalue("real_data") / "mastr1325").val
     return Frames([(read_image(sample.image_path), sample.read_label()) for sample in samples], keras_model)
 

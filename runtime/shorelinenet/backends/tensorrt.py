@@ -75,7 +75,8 @@ class TensorRTBackend(Backend):
 
     def __init__(self, plan: bytes, path: Path) -> None:
         self.detail = platform_name()
-        self._runtime = self._engine = self._execution = self._stream = None
+        self._runtime: trt.Runtime = None
+        self._engine = self._execution = self._stream = None
         self._host: dict[str, np.ndarray] = {}
         self._device: dict[str, cuda.DeviceAllocation] = {}
         try:

@@ -1,6 +1,7 @@
 """Explicit int8, as Q/DQ pairs, in the two dialects that TensorRT and ONNX Runtime's CPU kernels need."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from copy import deepcopy
 
 import numpy as np
@@ -13,11 +14,18 @@ from shorelinenet.model_format import OUTPUT_NAME
 CONVOLUTIONS = ("Conv", "ConvTranspose")
 KEEP_RANGE = ("Resize", "Reshape", "Transpose")
 
+# A symmetric grid leaves a ReLU 127 levels, too few for a picture of calm water or fog. These layers cost a GPU little.
+_FLOAT_LAYERS = 4
+
 
 def for_tensorrt(model: ModelProto) -> ModelProto:
     """Symmetric int8 with float weights and biases, on the inputs of the layers that TensorRT runs in int8."""
     arrays, readers = constants(model), _readers(model)
     producers = {node.output[0]: node.op_type for node in model.graph.node}
+
+    depths: dict[str, int] = {}
+    for node in model.graph.node:
+        depths[node.output[0]] = max(depths.get(name, 0) for name in node.input) + (node.op_type in CONVOLUTIONS)
 
     def is_int8(name: str) -> bool:
         # A convolution fuses with the sum that follows it only if nothing lies between them.
@@ -28,9 +36,10 @@ def for_tensorrt(model: ModelProto) -> ModelProto:
             for node in readers[name]
         )
 
-    # The frame itself, which has no channel means, stays float: its 256 grey levels do not fit a symmetric grid.
-    ranges = {name: span for name, span in stored_ranges(model).items() if span.channel_means and is_int8(name)}
-    grids = {name: (max(-low, high) / 127, np.int8(0)) for name, (low, high, _) in ranges.items()}
+    ranges = {
+        name: span for name, span in stored_ranges(model).items() if depths[name] >= _FLOAT_LAYERS and is_int8(name)
+    }
+    grids = {name: (max(-low / 127, high / 127, MIN_SCALE), np.int8(0)) for name, (low, high, _) in ranges.items()}
     return _with_pairs(model, grids, integer_weights=False)
 
 
@@ -66,7 +75,7 @@ def _readers(model: ModelProto) -> dict[str, list[NodeProto]]:
     return readers
 
 
-def _with_pairs(model: ModelProto, grids: dict[str, tuple[float, np.integer]], integer_weights: bool) -> ModelProto:
+def _with_pairs(model: ModelProto, grids: Mapping[str, tuple[float, np.integer]], integer_weights: bool) -> ModelProto:
     """`grids` holds the scale and zero point of each activation to quantise."""
     arrays, ranges = constants(model), stored_ranges(model)
     nodes: list[NodeProto] = []
@@ -100,6 +109,5 @@ def _with_pairs(model: ModelProto, grids: dict[str, tuple[float, np.integer]], i
         node.input[:] = [f"{name}_dq" if name in grids else name for name in node.input]
         nodes.append(node)
         if node.output[0] in grids:
-            scale, zero = grids[node.output[0]]
-            add_pair(node.output[0], max(scale, MIN_SCALE), zero)
+            add_pair(node.output[0], *grids[node.output[0]])
     return rewritten(model, nodes, arrays)
