@@ -107,7 +107,7 @@ def _float_object(pair: Labelled, x: int, waterline_y: int, rng: Generator) -> N
     left, top = x - width // 2 - 2, waterline_y - height - 2
     window = np.s_[max(top, 0) : waterline_y + 2, max(left, 0) : left + width + 4]
     opacity = np.pad(cv2.resize(silhouette, (width, height), interpolation=cv2.INTER_AREA), 2) / np.float32(255)
-    opacity = opacity[max(-top, 0) : len(label) - top, max(-left, 0) : label.shape[1] - left]
+    opacity = opacity[max(-top, 0) : max(len(label) - top, 0), max(-left, 0) : label.shape[1] - left]
     if (opacity > 0.3).sum() < 6:
         return
     covered = opacity > 0.3
