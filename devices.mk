@@ -6,7 +6,7 @@ find_python = $(firstword $(wildcard $(HOME)/.pyenv/versions/$(1).*/bin/python) 
 OLDEST_PYTHON ?= $(call find_python,3.10)
 NEWEST_PYTHON ?= $(call find_python,3.13)
 RUNTIME_TESTS ?= tests/core tests/backends tests/navigation tests/run
-RUNTIME_TEST_TOOLS = pytest av pillow tqdm tomli pymavlink pyserial
+RUNTIME_WITH_TEST_TOOLS = -e '.[onnx,mavlink]' pytest av pillow
 export OLDEST_PYTHON
 
 .PHONY: bundle tensorrt-bindings test-oldest test-newest test-arm test-images test-install test-devices
@@ -23,14 +23,15 @@ tensorrt-bindings:
 # JetPack 6's versions, and TensorRT 10's runtime for its signatures.
 test-oldest:
 	$(UV) venv -q --clear -p $(OLDEST_PYTHON) .venv-oldest
-	$(UV) pip install -q -p .venv-oldest $(RUNTIME_TEST_TOOLS) numpy==1.23.5 opencv-python-headless==4.8.0.76 \
+	$(UV) pip install -q -p .venv-oldest $(RUNTIME_WITH_TEST_TOOLS) numpy==1.23.5 opencv-python-headless==4.8.0.76 \
 	    tflite-runtime==2.14.0 onnxruntime==1.18.0 onnx==1.16.0
-	$(UV) pip install -q -p .venv-oldest --no-deps -e . $(foreach part,libs bindings,tensorrt-lean-cu12-$(part)==10.16.1.11)
+	$(UV) pip uninstall -q -p .venv-oldest ai-edge-litert
+	$(UV) pip install -q -p .venv-oldest --no-deps $(foreach part,libs bindings,tensorrt-lean-cu12-$(part)==10.16.1.11)
 	.venv-oldest/bin/pytest -q $(RUNTIME_TESTS)
 
 test-newest:
 	$(UV) venv -q --clear -p $(NEWEST_PYTHON) .venv-newest
-	$(UV) pip install -q -p .venv-newest $(RUNTIME_TEST_TOOLS) -e '.[onnx]'
+	$(UV) pip install -q -p .venv-newest $(RUNTIME_WITH_TEST_TOOLS)
 	.venv-newest/bin/pytest -q $(RUNTIME_TESTS)
 
 test-arm test-images test-install:

@@ -11,6 +11,7 @@ from shorelinenet import hardware
 from shorelinenet.backends.choice import BUNDLED_TFLITE
 from shorelinenet.commands import check
 from shorelinenet.sampling import sample_input
+from shorelinenet.sources.base import silence_opencv
 
 
 @pytest.fixture
@@ -92,6 +93,7 @@ def test_a_jetson_and_its_cameras_are_recognised(tmp_path):
 
 
 def test_a_video_is_sampled_from_end_to_end(tmp_path, frame_bgr):
+    silence_opencv()  # heeded only before the process's first video
     writer = cv2.VideoWriter(str(tmp_path / "trip.avi"), cv2.VideoWriter_fourcc(*"MJPG"), 30, (64, 48))
     for level in range(0, 200, 2):
         writer.write(0 * frame_bgr[:48, :64] + level)

@@ -17,6 +17,7 @@ from shorelinenet import parity
 from shorelinenet.backends.choice import BUNDLED_FLOAT_ONNX, BUNDLED_TFLITE, open_backend
 from shorelinenet.backends.onnx import OnnxBackend
 from shorelinenet.engines import graph, quantise
+from shorelinenet.sources.base import silence_opencv
 from shorelinenet_export import calibration, command, origin
 from shorelinenet_train import BUNDLED_WEIGHTS
 
@@ -90,6 +91,7 @@ def test_images_dropped_in_the_folder_are_used_and_a_bad_one_is_skipped(export, 
 
 
 def test_a_dark_video_still_leaves_room_for_daylight(export, rendered_set):
+    silence_opencv()  # heeded only before the process's first video
     writer = cv2.VideoWriter("night.avi", cv2.VideoWriter_fourcc(*"MJPG"), 30, (512, 384))
     for path in sorted(rendered_set.glob("images/*"))[:4]:
         writer.write(cv2.imread(str(path)) // 3)
