@@ -1,7 +1,9 @@
 """Make a trained model the bundled one: python -m shorelinenet_export.bundle MODEL DATA_SET..."""
 
 import argparse
+import io
 import sys
+import zipfile
 from pathlib import Path
 
 from shorelinenet import parity
@@ -18,8 +20,17 @@ from shorelinenet_train import BUNDLED_WEIGHTS
 from shorelinenet_train.datasets import open_data_set, with_validation
 
 
+def _deflated(path: Path) -> bytes:
+    """Keras saves an uncompressed zip file, and reads a compressed one."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(packed, "w") as target:
+        for entry in source.infolist():
+            target.writestr(entry, source.read(entry), zipfile.ZIP_DEFLATED)
+    return packed.getvalue()
+
+
 def _bundle(options: argparse.Namespace) -> int:
-    weights = options.model.read_bytes()
+    weights = _deflated(options.model)
     keras_model = keras_source.load(options.model)
     model = keras_source.float_onnx(keras_model)
     samples = [sample for root in options.data for sample in with_validation(open_data_set(root)).train]

@@ -9,13 +9,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from shorelinenet.blobs import components, obstacle_boxes
 from shorelinenet.model_format import SKY, WATER
 
 _MIN_POOL_SHARE = 0.05  # of the largest body of water
-_MIN_OBSTACLE_CELLS = 2
-_MIN_SHORE_PART_CELLS = 8
-_LAND_WIDTH_SHARE = 0.5
-_DENT_DEPTH_SHARE = 0.01  # of the frame's height
 _LEVELS_PER_LOGIT = 8
 
 
@@ -76,7 +73,7 @@ def extract_scene(scores: np.ndarray, size_wh: tuple[int, int], hull: np.ndarray
     top = navigable.argmax(axis=0)
     top[~navigable[top, np.arange(columns)]] = rows
     solid = ~wet if hull is None else ~(wet | hull)
-    boxes, peak_margins = _obstacle_boxes(solid, sky_margin > 0, navigable, top, water_margin)
+    boxes, peak_margins = obstacle_boxes(solid, sky_margin > 0, navigable, top, water_margin)
 
     cell_wh = np.array(size_wh) / (columns, rows)
     corners = np.hstack([np.floor(boxes[:, :2] * cell_wh), np.ceil((boxes[:, :2] + boxes[:, 2:]) * cell_wh - 1e-6)])
@@ -88,16 +85,9 @@ def extract_scene(scores: np.ndarray, size_wh: tuple[int, int], hull: np.ndarray
     return Scene(size_wh, _shoreline(top, water_margin, size_wh), obstacles, navigable, water_margin, sky_margin)
 
 
-def _components(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Labels, and each label's x, y, width, height and area. The background's area reads 0."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(cells.view(np.uint8))
-    stats[0] = 0
-    return labels, stats
-
-
 def _navigable(wet: np.ndarray, hull: np.ndarray | None) -> np.ndarray:
     """The largest body of water, and those that a pole or a boat has merely cut off from it."""
-    labels, stats = _components(wet)
+    labels, stats = components(wet)
     _, y, _, height, area = stats.T
     largest = area.argmax()
     level_with_largest = y + height >= y[largest]
@@ -119,76 +109,3 @@ def _shoreline(top: np.ndarray, water_margin: np.ndarray, size_wh: tuple[int, in
     points = cv2.approxPolyDP(np.column_stack([x + 0.5, y]).astype(np.float32), 0.25, closed=False)[:, 0]
     points[0, 0], points[-1, 0] = x[0], x[-1] + 1
     return np.clip(points * np.array(size_wh) / (columns, rows), 0, np.array(size_wh) - 1)
-
-
-def _bridged(top: np.ndarray, rows: int) -> np.ndarray:
-    """The shoreline as it would run without the boats and poles that stand in front of it."""
-    columns = len(top)
-    span = max(columns // 8, 1)
-    slope = np.median(top[span:] - top[:-span]) / span if columns > span else 0.0
-    roll = slope * np.arange(columns)
-    reach = max(int(columns * _LAND_WIDTH_SHARE), 1)
-    # Mirrored ends let a boat at the frame's edge count as a dent too.
-    level = (top - roll).astype(np.float32)[None]
-    window = np.ones((1, reach | 1), np.uint8)
-    behind = cv2.morphologyEx(level, cv2.MORPH_OPEN, window, borderType=cv2.BORDER_REFLECT)[0] + roll
-    depth = top - behind
-    min_depth = max(_DENT_DEPTH_SHARE * rows, 1.5)
-    padded = np.concatenate([depth[:1], depth[:1], depth, depth[-1:], depth[-1:]])
-    wall = np.abs(padded[4:] - padded[:-4])
-    bridged = top.copy()
-    for start, stop in np.flatnonzero(np.diff(depth >= min_depth, prepend=False, append=False)).reshape(-1, 2):
-        deepest = depth[start:stop].max()
-        # A bank falls away gently; a hull has a steep side, or is deep for its width.
-        steep = wall[start:stop].max() >= max(min_depth, 0.4 * deepest)
-        if steep or (start > 0 and stop < columns and deepest >= 0.15 * (stop - start)):
-            bridged[start:stop] = np.ceil(behind[start:stop]) + 1
-    return bridged
-
-
-def _obstacle_boxes(
-    solid: np.ndarray, sky: np.ndarray, navigable: np.ndarray, top: np.ndarray, water_margin: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes as x, y, width and height in cells, and by how much each one's surest cell is not water."""
-    rows, columns = solid.shape
-    row_numbers = np.arange(rows, dtype=np.int16)[:, None]
-    shore = _bridged(top, rows).astype(np.int16)
-    before_shore = row_numbers >= shore
-    # Sky cannot lie in the water: whatever looks like it there is in the way.
-    solid = solid & (before_shore | ~sky)
-    labels, stats = _components(solid)
-    x, _, width, _, area = stats.T
-    at_side = (x == 0) | (x + width == columns)
-    wide = width > _LAND_WIDTH_SHARE * columns
-
-    afloat = solid & (cv2.dilate(navigable.view(np.uint8), None) > 0)  # type: ignore[call-overload]
-    touches_water = np.zeros(len(stats), bool)
-    touches_water[labels[afloat]] = True
-    cells = np.flatnonzero(solid & before_shore)
-    owners = labels.ravel()[cells]
-    area_before_shore = np.bincount(owners, minlength=len(stats))
-    is_land = (wide & (area_before_shore < area)) | (at_side & (area_before_shore < 0.15 * area))
-    whole = touches_water & ~is_land & (area >= _MIN_OBSTACLE_CELLS)
-
-    sampled = np.flatnonzero(solid & (row_numbers >= shore - 3))
-    peaks = _peaks(labels.ravel()[sampled], -water_margin.ravel()[sampled], len(stats))
-    boxes, margins = stats[whole, :4], peaks[whole]
-
-    # What juts out of the land into the water: a moored boat, a jetty, a buoy against the shore.
-    cells = cells[is_land[owners]]
-    if len(cells) >= _MIN_SHORE_PART_CELLS:
-        jutting = np.zeros_like(solid)
-        jutting.ravel()[cells] = True
-        first_row = cells[0] // columns
-        labels, stats = _components(jutting[first_row : cells[-1] // columns + 1])
-        stats[:, 1] += first_row
-        peaks = _peaks(labels.ravel()[cells - first_row * columns], -water_margin.ravel()[cells], len(stats))
-        large = stats[:, 4] >= _MIN_SHORE_PART_CELLS
-        boxes, margins = np.vstack([boxes, stats[large, :4]]), np.concatenate([margins, peaks[large]])
-    return boxes, margins
-
-
-def _peaks(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    peaks = np.zeros(count, np.float32)
-    np.maximum.at(peaks, labels, values)
-    return peaks

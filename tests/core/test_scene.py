@@ -118,3 +118,17 @@ def test_any_scores_give_results_inside_the_frame(seed):
     for left, top, right, bottom in boxes_of(scene):
         assert 0 <= left < right <= width
         assert 0 <= top < bottom <= height
+
+
+def test_a_hazy_strip_on_the_horizon_is_no_obstacle_and_hides_none():
+    assert boxes_of(scene_of(coast((80, 80)), (30, 79, 90, 80))) == []
+    assert boxes_of(scene_of(coast((78, 80)), (100, 70, 120, 80))) == [(100, 70, 120, 80)]
+
+
+def test_a_far_boat_half_out_of_the_frame_is_an_obstacle_and_a_headland_is_not():
+    assert boxes_of(scene_of(coast((80, 80)), (0, 72, 14, 80), (180, 60, 256, 80))) == [(0, 72, 14, 80)]
+
+
+def test_pieces_of_one_thing_share_a_box_and_neighbours_do_not():
+    pieces = (100, 120, 110, 130), (112, 124, 116, 134), (120, 120, 124, 124)
+    assert boxes_of(scene_of(coast(), *pieces)) == [(100, 120, 116, 134), (120, 120, 124, 124)]

@@ -49,22 +49,22 @@ def random_view(pair: Labelled, input_wh: tuple[int, int], window_wh: tuple[int,
     """A window on the network's input, as some other camera would give it, on something worth learning."""
     frame_wh = np.array(pair[1].shape[::-1])
     kind, slant = rng.random(), 0.0
-    if kind < 0.3:  # the frame as it is
-        shares_wh = rng.uniform(0.94, 1.0, 2)
-    elif kind < 0.78:  # another lens
+    roll_deg = rng.uniform(-18, 18) if rng.random() < 0.33 else rng.normal(0, 1.0)
+    if kind < 0.35:  # the frame as it is, with no resampling to soften it and no edge lost
+        shares_wh, roll_deg = np.ones(2), 0.0
+    elif kind < 0.79:  # another lens
         shares_wh = np.minimum(log_uniform(rng, 0.6, 1.15) * np.exp(rng.uniform(-0.18, 0.18, 2)), 1.15)
-    elif kind < 0.86:  # a portrait frame
+    elif kind < 0.87:  # a portrait frame
         shares_wh = np.array([rng.uniform(0.35, 0.65), rng.uniform(0.85, 1.0)])
     else:  # a bank close alongside: the waterline slants while uprights stay upright
         shares_wh, slant = rng.uniform(0.3, 0.6) * np.array([rng.uniform(1, 1.6), 1]), rng.uniform(-1.1, 1.1)
-    roll_deg = rng.uniform(-18, 18) if rng.random() < 0.25 else rng.normal(0, 1.0)
     scale_xy = frame_wh * shares_wh / input_wh
     half_wh = scale_xy * window_wh / 2
     centre_xy = (
         _point_of_interest(pair[1], rng) + half_wh * rng.uniform(-0.8, 0.8, 2) - (0, abs(slant) * half_wh[1] / 3)
     )
     slack_wh = np.abs(frame_wh / 2 - half_wh)
-    centre_xy = np.clip(centre_xy, frame_wh / 2 - slack_wh, frame_wh / 2 + slack_wh) - 0.5
+    centre_xy = np.clip(centre_xy, frame_wh / 2 - slack_wh, frame_wh / 2 + slack_wh).round() - 0.5
     return _view(pair, window_wh, _turned(rng, roll_deg, scale_xy) @ [[1, 0], [slant, 1]], centre_xy)
 
 

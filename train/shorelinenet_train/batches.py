@@ -39,7 +39,7 @@ def batches(
             frame, label = paper_augment(pair, window_wh, rng)
             return network_input(frame, window_wh), pixel_target(label, window_wh)
         frame, label = random_view(pair, input_wh, window_wh, rng)
-        donor = frames[rng.integers(len(frames))].read() if rng.random() < _STRUCTURE_SHARE else None
+        donor = frames[int(rng.integers(len(frames)))].read() if rng.random() < _STRUCTURE_SHARE else None
         stage((frame, label), rng, donor)
         grid_wh = (window_wh[0] // 2, window_wh[1] // 2)
         return network_input(random_camera(frame, rng), window_wh), object_target(label, grid_wh)

@@ -14,7 +14,7 @@ from shorelinenet_train.labels import NOT_WATER, OBJECT
 _OPEN_WATER = 4
 _PATCH_CELLS = 8
 # One missed object weighs as much as this many pixels, however small it is. A false one weighs a patch, 256 pixels.
-_OBJECT_WEIGHT_PX = 400.0
+_OBJECT_WEIGHT_PX = 500.0
 _EDGE_WEIGHT, _LAND_WEIGHT = 3.0, 1.5
 _CLASS_LEVELS = np.zeros((256, 1, 4), np.uint8)
 _CLASS_LEVELS[[OBSTACLE, WATER, SKY, NOT_WATER, OBJECT], 0, [OBSTACLE, WATER, SKY, NOT_WATER, OBSTACLE]] = 252
@@ -23,8 +23,8 @@ _CLASS_LEVELS[[OBSTACLE, WATER, SKY, NOT_WATER, OBJECT], 0, [OBSTACLE, WATER, SK
 def pixel_target(label: np.ndarray, grid_wh: tuple[int, int]) -> np.ndarray:
     """Each class's share of each cell, which teaches edges finer than a cell."""
     shares = cv2.resize(cv2.LUT(cv2.merge([label] * 4), _CLASS_LEVELS), grid_wh, interpolation=cv2.INTER_AREA)
-    open_water = cv2.erode(cv2.inRange(shares, (0, 252, 0, 0), (0, 252, 0, 0)) & 252, np.ones((5, 5), np.uint8))
-    return np.multiply(cv2.merge([shares, open_water]), np.float32(1 / 252))
+    open_water = cv2.erode(cv2.inRange(shares, (0, 252, 0, 0), (0, 252, 0, 0)), np.ones((5, 5), np.uint8))
+    return np.multiply(cv2.merge([shares, np.minimum(open_water, 252)]), np.float32(1 / 252))
 
 
 def object_target(label: np.ndarray, grid_wh: tuple[int, int]) -> np.ndarray:
@@ -39,7 +39,7 @@ def object_target(label: np.ndarray, grid_wh: tuple[int, int]) -> np.ndarray:
     cover = cv2.resize(cv2.inRange(label, OBJECT, OBJECT), grid_wh, interpolation=cv2.INTER_AREA)  # type: ignore[call-overload]
     cells = np.flatnonzero(cover > 127)
     if len(cells):
-        owners = cv2.connectedComponents(cover)[1].ravel()[cells]
+        owners = cv2.connectedComponents(cover)[1].ravel()[cells].astype(np.intp)
         areas_px = np.bincount(owners)[owners] * label.size / cover.size
         target.reshape(-1, 5)[cells, OBSTACLE] += _OBJECT_WEIGHT_PX / np.maximum(areas_px, 12)
     return target

@@ -33,10 +33,7 @@ def stage(pair: Labelled, rng: Generator, donor: Labelled | None) -> None:
         # Most things afloat are far away, and so lie close under the shore.
         y = int(shore_rows[x] + 2 + (len(label) - 3 - shore_rows[x]) * rng.random() ** 2.5)
         if y < len(label) and label[y, x] == WATER:
-            if (kind := rng.random()) < 0.04:
-                _float_line(pair, x, y, rng)
-            else:  # a few are so near that the frame cuts them
-                _float_object(pair, x, len(label) + int(rng.integers(12)) if kind < 0.12 else y, rng)
+            (_float_line if rng.random() < 0.04 else _float_object)(pair, x, y, rng)
 
 
 def _random_colour(rng: Generator) -> np.ndarray:
@@ -102,8 +99,11 @@ def _silhouette(rng: Generator) -> tuple[np.ndarray, float]:
 def _float_object(pair: Labelled, x: int, waterline_y: int, rng: Generator) -> None:
     frame, label = pair
     silhouette, aspect = _silhouette(rng)
-    size_px = log_uniform(rng, 4, 14) if rng.random() < 0.7 and waterline_y < len(label) else log_uniform(rng, 12, 60)
+    is_under_bow = rng.random() < 0.08
+    size_px = log_uniform(rng, 12, 60) if is_under_bow or rng.random() < 0.3 else log_uniform(rng, 4, 14)
     width, height = max(2, round(size_px / aspect**0.5)), max(3, round(size_px * aspect**0.5))
+    if is_under_bow:  # only its top shows
+        waterline_y = len(label) + height - int(log_uniform(rng, 3, height + 1))
     left, top = x - width // 2 - 2, waterline_y - height - 2
     window = np.s_[max(top, 0) : waterline_y + 2, max(left, 0) : left + width + 4]
     opacity = np.pad(cv2.resize(silhouette, (width, height), interpolation=cv2.INTER_AREA), 2) / np.float32(255)
@@ -111,7 +111,7 @@ def _float_object(pair: Labelled, x: int, waterline_y: int, rng: Generator) -> N
     if (opacity > 0.3).sum() < 6:
         return
     covered = opacity > 0.3
-    opacity = cv2.GaussianBlur(opacity, (5, 5), rng.uniform(0.3, 0.8))
+    opacity = np.asarray(cv2.GaussianBlur(opacity, (5, 5), rng.uniform(0.3, 0.8)), np.float32)
     size_wh = opacity.shape[::-1]
     bands = np.array([_random_colour(rng) for _ in range(rng.choice((1, 1, 2, 3)))], np.float32)[:, None]
     shading = 1 + 0.15 * _smooth_noise(rng, (2, 2), size_wh) + 0.08 * _smooth_noise(rng, (7, 7), size_wh)

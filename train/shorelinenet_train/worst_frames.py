@@ -42,9 +42,9 @@ def _tile(name: str, frame_bgr: np.ndarray, label: np.ndarray, mask: np.ndarray,
     scale = np.tile(np.array(_TILE_WH) / label.shape[::-1], 2)
     for boxes, colour in ((score.missed_xyxy, _MISSED_BGR), (score.false_xyxy, _FALSE_BGR)):
         for box in boxes:
-            left, top, right, bottom = (box * scale + (-5, -5, 4, 4)).astype(int).tolist()
+            left, top, right, bottom = (scale * box + (-5, -5, 4, 4)).astype(int).tolist()
             cv2.rectangle(tile, (left, top), (right, bottom), colour)
-    tile[:20] //= 3
+    tile[:20] = tile[:20] / 3
     caption = f"{name}: {len(score.missed_xyxy)} missed (red), {len(score.false_xyxy)} false (yellow)"
     cv2.putText(tile, caption, (4, 14), cv2.FONT_HERSHEY_SIMPLEX, 0.42, (255, 255, 255), 1, cv2.LINE_AA)
     return tile

@@ -5,10 +5,14 @@ import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from shorelinenet import Detector
 from shorelinenet.commands import Parser, positive_int, run_command
 from shorelinenet_train.commands import distinct_names, needing_extra
+
+if TYPE_CHECKING:
+    from shorelinenet_train.figures import Figures
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +42,7 @@ def _evaluate(options: argparse.Namespace) -> int:
     with needing_extra("eval"):
         from shorelinenet_train.scoreboard import score_data_set, table
 
-    results = {}
+    results: dict[str, Figures] = {}
     with _open_detector(options.engine, options.threads) as detector:
         options.out.mkdir(parents=True, exist_ok=True)
         for name, root in zip(distinct_names(options.data), options.data, strict=True):

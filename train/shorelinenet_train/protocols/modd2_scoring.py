@@ -34,7 +34,9 @@ def score_frame(
         left, top, right, _ = _corners(box, frame_wh)
         return bool(box[2] * box[3] < min_area_px or top <= excluded_rows[[left - 1, right - 1]].max())
 
-    large, removed, scored = [], [], []
+    large: list[np.ndarray] = []
+    removed: list[np.ndarray] = []
+    scored: list[np.ndarray] = []
     for box in _rounded(obstacles).reshape(-1, 4):
         box[:2] = np.clip(box[:2], 1, frame_wh)
         box[2:] = np.minimum(box[2:], frame_wh - box[:2])
@@ -127,7 +129,7 @@ def _holes(water: np.ndarray, *sealed_pairs: tuple[str, str]) -> np.ndarray:
     is_hole = np.zeros(count, bool)
     for sealed in sealed_pairs:
         is_hole |= ~np.isin(np.arange(count), np.concatenate([borders[side] for side in borders.keys() - set(sealed)]))
-    return is_hole.take(regions) & ~water
+    return is_hole.take(np.asarray(regions, np.int32)) & ~water
 
 
 def _largest(cells: np.ndarray) -> np.ndarray:
