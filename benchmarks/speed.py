@@ -305,7 +305,9 @@ def batches_per_s(root: Path, cache_dir: Path) -> float:
     from shorelinenet_train.prepare import prepare
 
     cv2.setNumThreads(1)
-    stream = batches(prepare(open_data_set(root).train, cache_dir, None), "fast", (512, 384), 8, 1, enumerate([(512, 384)] * 50))
+    stream = batches(
+        prepare(open_data_set(root).train, cache_dir, None), "fast", (512, 384), 8, 1, enumerate([(512, 384)] * 50)
+    )
     began_s = time.perf_counter()
     return sum(1 for _ in stream) / (time.perf_counter() - began_s)
 
