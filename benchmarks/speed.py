@@ -19,6 +19,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from http.client import HTTPConnection
@@ -64,8 +65,8 @@ def side_by_side(jobs: dict[str, Callable[[], object]]) -> dict[str, tuple[float
 
 def in_own_process(job: Callable, *arguments: object):
     """TensorFlow fixes its threads on first use, and would swell this process."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(job, arguments)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(job, *arguments).result()
 
 
 @cache
@@ -77,7 +78,7 @@ def cluttered(frame: np.ndarray) -> np.ndarray:
     """A field of 400 buoys."""
     frame, rng = frame.copy(), np.random.default_rng(0)
     height, width = frame.shape[:2]
-    for x, y in itertools.product(np.linspace(0.02, 0.98, 40), np.linspace(0.52, 0.97, 10)):
+    for x, y in rng.uniform((0, 0.5), 1, (400, 2)):
         colour = rng.permutation([20, 90, 250]).tolist()
         cv2.circle(frame, (int(x * width), int(y * height)), width // 170, colour, -1, cv2.LINE_AA)
     return frame

@@ -15,7 +15,11 @@ _MAX_MERGED = 500  # beyond it, comparing all pairs would cost more than the net
 
 def components(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Labels, and each label's x, y, width, height and area. The background's area reads 0."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(cells.view(np.uint8))
+    labels = np.zeros(cells.shape, np.int32)
+    _, top, _, height = cv2.boundingRect(cells.view(np.uint8))
+    band = np.s_[top : top + max(height, 1)]  # the search costs as much in empty rows
+    stats = cv2.connectedComponentsWithStats(cells[band].view(np.uint8), labels[band])[2]
+    stats[:, 1] += top
     stats[0] = 0
     return labels, stats
 
@@ -24,7 +28,7 @@ def _bridged(top: np.ndarray, rows: int) -> np.ndarray:
     """The shoreline as it would run without the boats and poles that stand in front of it."""
     columns = len(top)
     span = max(columns // 8, 1)
-    slope = np.median(top[span:] - top[:-span]) / span if columns > span else 0.0
+    slope = np.sort(top[span:] - top[:-span])[(columns - span) // 2] / span if columns > span else 0.0
     roll = slope * np.arange(columns)
     reach = max(int(columns * _LAND_WIDTH_SHARE), 1)
     # Mirrored ends let a boat at the frame's edge count as a dent too.
@@ -80,10 +84,8 @@ def obstacle_boxes(
     if len(cells) >= _MIN_SHORE_PART_CELLS:
         jutting = np.zeros_like(solid)
         jutting.ravel()[cells] = True
-        first_row = cells[0] // columns
-        labels, stats = components(jutting[first_row : cells[-1] // columns + 1])
-        stats[:, 1] += first_row
-        peaks = _peaks(labels.ravel()[cells - first_row * columns], -water_margin.ravel()[cells], len(stats))
+        labels, stats = components(jutting)
+        peaks = _peaks(labels.ravel()[cells], -water_margin.ravel()[cells], len(stats))
         kept = stats[:, 4] >= _MIN_SHORE_PART_CELLS
         boxes, margins = np.vstack([boxes, stats[kept, :4]]), np.concatenate([margins, peaks[kept]])
     return boxes, margins
@@ -114,7 +116,7 @@ def _merged(boxes: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndar
     corners, margins = np.column_stack([-left, -top, right, bottom]), margins.copy()
     np.maximum.at(corners, parents, corners)
     np.maximum.at(margins, parents, margins)
-    heads = np.unique(parents)
+    heads = np.flatnonzero(np.bincount(parents))
     return np.hstack([-corners[heads, :2], corners[heads, 2:] + corners[heads, :2]]), margins[heads]
 
 

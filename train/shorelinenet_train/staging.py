@@ -28,12 +28,14 @@ def stage(pair: Labelled, rng: Generator, donor: Labelled | None) -> None:
         _mirror_shore(frame, wet, shore_rows, rng)
     if rng.random() < 0.08:
         _glitter(frame, wet, rng)
-    for _ in range(rng.integers(1, 5) if rng.random() < 0.6 else 0):
+    # Without a crowd now and then, a field of buoys would pass for a texture of the water.
+    is_crowded = rng.random() < 0.025
+    for _ in range(rng.integers(20, 90) if is_crowded else rng.integers(1, 5) if rng.random() < 0.6 else 0):
         x = int(rng.choice(np.flatnonzero(has_water)))
         # Most things afloat are far away, and so lie close under the shore.
-        y = int(shore_rows[x] + 2 + (len(label) - 3 - shore_rows[x]) * rng.random() ** 2.5)
+        y = int(shore_rows[x] + 2 + (len(label) - 3 - shore_rows[x]) * rng.random() ** (1 if is_crowded else 2.5))
         if y < len(label) and label[y, x] == WATER:
-            (_float_line if rng.random() < 0.04 else _float_object)(pair, x, y, rng)
+            (_float_line if rng.random() < 0.04 and not is_crowded else _float_object)(pair, x, y, rng)
 
 
 def _random_colour(rng: Generator) -> np.ndarray:
