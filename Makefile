@@ -26,9 +26,12 @@ test-rtsp: $(VENV)/.dev
 	$(BIN)/pytest -q -s -m slow tests/run/test_rtsp.py
 
 # Trains and bundles the default model: make model DATA=folder-that-holds-the-three-sets
+TRAIN = $(BIN)/shoreline-train $(addprefix --data $(DATA)/,mastr1325 usvinland tampere)
 model: $(VENV)/.dev
-	$(BIN)/shoreline-train $(addprefix --data $(DATA)/,mastr1325 usvinland tampere) --epochs 80 --out runs/bundled
-	$(MAKE) bundle MODEL=runs/bundled/last.keras
+	$(TRAIN) --epochs 80 --out runs/main
+	mkdir -p runs/tuned && ln -sfn ../main/cache runs/tuned/cache
+	$(TRAIN) --init runs/main/last.keras --epochs 5 --learning-rate 0.0015 --seed 2 --out runs/tuned
+	$(MAKE) bundle MODEL=runs/tuned/last.keras
 
 $(UV):
 	$(PYTHON) -m venv $(VENV)

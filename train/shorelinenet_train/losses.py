@@ -14,7 +14,7 @@ from shorelinenet_train.labels import NOT_WATER, OBJECT
 _OPEN_WATER = 4
 _PATCH_CELLS = 8
 # One missed object weighs as much as this many pixels, however small it is. A false one weighs a patch, 256 pixels.
-_OBJECT_WEIGHT_PX = 500.0
+_OBJECT_WEIGHT_PX = 1000.0
 _EDGE_WEIGHT, _LAND_WEIGHT = 3.0, 1.5
 _CLASS_LEVELS = np.zeros((256, 1, 4), np.uint8)
 _CLASS_LEVELS[[OBSTACLE, WATER, SKY, NOT_WATER, OBJECT], 0, [OBSTACLE, WATER, SKY, NOT_WATER, OBSTACLE]] = 252
