@@ -37,7 +37,7 @@ class Usage(NamedTuple):
 
 
 def usage(pid: int) -> Usage:
-    """Of a process and its children together. Pages of files are left out: the kernel may drop them, and hide a leak."""
+    """Of a process and its children. Pages of files are left out: the kernel may drop them, and hide a leak."""
     root = Path("/proc", str(pid))
     status = dict(line.split(":", 1) for line in (root / "status").read_text().splitlines())
     own = Usage(int(status["RssAnon"].split()[0]) / 1024, int(status["Threads"]), len(list((root / "fd").iterdir())))

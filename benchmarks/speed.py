@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [SECTION ...]
 
-Linux only, with the dev extra and ffmpeg. All sections take about six minutes, on an otherwise idle machine.
+Linux only, with the dev extra and ffmpeg. All sections take about ten minutes, on an otherwise idle machine.
 """
 
 import argparse
