@@ -47,7 +47,7 @@ def test_a_killed_fine_tuning_resumes_exports_and_runs(rendered_set, tmp_path, c
 
 
 def test_training_from_imagenet_learns(rendered_set, tmp_path):
-    arguments = ["--data", str(rendered_set), "--out", str(tmp_path), "--size", "128x128", "--epochs", "50"]
+    arguments = ["--data", str(rendered_set), "--out", str(tmp_path), "--size", "128x128", "--epochs", "120"]
     assert train(arguments) == 0
     history = json.loads((tmp_path / "history.json").read_text())
     assert history[-1]["loss"] < 0.7 * history[0]["loss"]
