@@ -50,6 +50,7 @@ class Tracker:
         """Forget every track. Ids are never used again."""
         self._tracks = np.zeros(0, _TRACK)
         self._shore_y: np.ndarray | None = None
+        self._frame_count = 0
 
     def update(self, scene: Scene, boxes: np.ndarray, ranges_m: np.ndarray, step_s: float, needed: int) -> np.ndarray:
         """The tracks to show, as records of `_TRACK`."""
@@ -76,14 +77,17 @@ class Tracker:
         lost = (tracks["unseen_s"] > _COAST_S) & (tracks["misses"] > 1)
         tracks["evidence"][lost] = needed - 2  # so that one speck of glitter cannot bring it back
         tracks["shown"] = (tracks["shown"] & ~lost) | (seen & (tracks["evidence"] >= needed))
-        unnamed = tracks["shown"] & (tracks["id"] == 0)
+        # An empty list would read as clear water, so at the start, whatever every frame has held is listed.
+        self._frame_count += 1
+        listed = tracks["shown"] | (tracks["sightings"] == self._frame_count)
+        unnamed = listed & (tracks["id"] == 0)
         tracks["id"][unnamed] = self._next_id + np.arange(unnamed.sum())
         self._next_id += int(unnamed.sum())
 
         remembered = (tracks["id"] > 0) & (tracks["unseen_s"] <= _FORGET_S)
         promising = (tracks["misses"] <= 1) & (tracks["unseen_s"] <= _CONFIRM_WITHIN_S / 2)
-        self._tracks = tracks[tracks["shown"] | remembered | promising]
-        shown = tracks[tracks["shown"]]
+        self._tracks = tracks[listed | remembered | promising]
+        shown = tracks[listed]
         shown["box"] = np.clip(np.rint(shown["box"]), 0, scene.size_wh * 2)
         return shown[(_sizes(shown["box"]) > 0).all(axis=1)]
 

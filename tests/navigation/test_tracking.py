@@ -84,6 +84,13 @@ def test_the_first_frames_after_a_start_or_a_gap_are_never_called_clear():
         assert all(scan is None or at(scan, 0) < 11 for scan in scans)
 
 
+@pytest.mark.parametrize("boat", [BOAT, None])
+def test_an_obstacle_that_is_there_from_the_start_is_listed_from_the_start(boat):
+    results = played([sea([(0, 10), (20, 12)])] + [sea([(0, 10)])] * 7, boat=boat)
+    assert [len(obstacles) for obstacles, _ in results] == [2] + [1] * 7
+    assert len({obstacles[0].id for obstacles, _ in results[1:]}) == 1
+
+
 def test_still_images_are_reported_as_they_are():
     scene = scene_of(sea([(0, 10)]))
     assert Navigator(None, track=False).update(scene, 0) == (scene.obstacles, None)
