@@ -2,7 +2,8 @@
 
     python benchmarks/speed.py [SECTION ...]
 
-Linux only, with the dev extra and ffmpeg. All sections take about ten minutes, on an otherwise idle machine.
+Linux only, with the dev extra and ffmpeg; --ros2 is timed where rclpy is found.
+All sections take about ten minutes, on an otherwise idle machine.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import cache, partial
 from http.client import HTTPConnection
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,12 +77,13 @@ def clip() -> list[np.ndarray]:
 
 
 def cluttered(frame: np.ndarray) -> np.ndarray:
-    """A field of 400 buoys."""
+    """A field of 480 buoys, which do not touch."""
     frame, rng = frame.copy(), np.random.default_rng(0)
     height, width = frame.shape[:2]
-    for x, y in rng.uniform((0, 0.5), 1, (400, 2)):
+    places = itertools.product(np.linspace(0.02, 0.98, 40), np.linspace(0.56, 0.98, 12))
+    for x, y in list(places) + rng.uniform(-0.002, 0.002, (480, 2)):
         colour = rng.permutation([20, 90, 250]).tolist()
-        cv2.circle(frame, (int(x * width), int(y * height)), width // 170, colour, -1, cv2.LINE_AA)
+        cv2.circle(frame, (int(x * width), int(y * height)), width // 200, colour, -1, cv2.LINE_AA)
     return frame
 
 
@@ -258,6 +261,8 @@ def outputs_section(scratch: Path) -> None:
             "`--preview` unwatched": f"--preview {free_port()}",
             "`--preview` watched": f"--preview {port}",
         }
+        if find_spec("rclpy"):
+            options["`--ros2`"] = f"{boat} --ros2"
         command = f"shoreline-run --input {video_of(scratch, HD)} --jsonl -"
         rows = [[name, *run(f"{command} {more}", scratch, watch).row()] for name, more in options.items()]
     command = f"shoreline-run --input {video_of(scratch, HD, clutter=True)} --jsonl - {boat}"
@@ -269,14 +274,17 @@ def pipeline_section(scratch: Path) -> None:
     cv2.setNumThreads(1)
     detector, rows = Detector(threads=1), []
     for size_wh in SIZES_WH:
-        video, began_s = cv2.VideoCapture(str(video_of(scratch, size_wh))), time.perf_counter()
+        video = cv2.VideoCapture(str(video_of(scratch, size_wh)))
+        began_s, began_cpu_s = time.perf_counter(), time.process_time()
         for _ in range(FRAMES):
             frame = video.read()[1]
-        decode_fps = FRAMES / (time.perf_counter() - began_s)
+        decode_s = time.perf_counter() - began_s
+        decode_fps, cores = FRAMES / decode_s, (time.process_time() - began_cpu_s) / decode_s
         detect_fps = 1000 / side_by_side({"": partial(detector.detect, frame)})[""][0]
         fps = run(f"shoreline-run --input {video_of(scratch, size_wh)} --jsonl -", scratch).fps
-        rows.append(["{}x{}".format(*size_wh), decode_fps, detect_fps, fps, 100 * fps / min(decode_fps, detect_fps)])
-    header = "Size, decoding alone fps, detection alone fps, command fps, % of the slower"
+        percent = 100 * fps / min(decode_fps, detect_fps)
+        rows.append(["{}x{}".format(*size_wh), decode_fps, cores, detect_fps, fps, percent])
+    header = "Size, decoding alone fps, cores that it takes, detection alone fps, command fps, % of the slower"
     print_table("Decoding and detection overlap", header, rows)
 
     rows = []
@@ -307,7 +315,12 @@ def batches_per_s(root: Path, cache_dir: Path) -> float:
 
     cv2.setNumThreads(1)
     stream = batches(
-        prepare(open_data_set(root).train, cache_dir, None), "fast", (512, 384), 8, 1, enumerate([(512, 384)] * 50)
+        prepare(open_data_set(root).train, cache_dir, lambda: None),
+        "fast",
+        (512, 384),
+        8,
+        1,
+        enumerate([(512, 384)] * 50),
     )
     began_s = time.perf_counter()
     return sum(1 for _ in stream) / (time.perf_counter() - began_s)

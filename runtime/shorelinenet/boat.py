@@ -32,15 +32,11 @@ _KEYS = {
 @dataclass(frozen=True, eq=False)
 class Boat:
     camera: Camera
-    hull: np.ndarray | None = field(default=None, repr=False)
+    hull: np.ndarray | None = field(default=None, repr=False)  # covers the frame; true on the boat itself
     min_range_m: float = 0.5
     range_limit_m: float = _MAX_MAVLINK_RANGE_M
     block_when_blind: bool = True
     ros2_frame_id: str = "base_link"
-
-    def hull_mask(self) -> np.ndarray | None:
-        """A bool picture that covers the frame, true on the boat itself: for `Detector(hull=...)`."""
-        return self.hull
 
     @property
     def max_range_m(self) -> float:

@@ -11,7 +11,9 @@ def resize_frame(frame: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     """Stretch to `size_wh`, at a cost that does not grow with the frame."""
     width, height = size_wh
     if max(frame.shape[1] / width, frame.shape[0] / height) > _MAX_BILINEAR_SHRINK:
-        frame = cv2.resize(frame, (2 * width, 2 * height))
+        # Ripples lie across the frame, so it is the rows that need a second sample.
+        tall = cv2.resize(frame, (width, 2 * height))
+        return cv2.addWeighted(tall[::2], 0.5, tall[1::2], 0.5, 0)
     return cv2.resize(frame, size_wh)
 
 

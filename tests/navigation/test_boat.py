@@ -46,8 +46,8 @@ def test_every_editor_gives_one_boat(load, data):
     boat, clean = load(data), load(TYPED)
     assert (boat.camera.height_m, boat.camera.pitch_deg) == (1.2, -5)
     assert boat.camera == clean.camera
-    assert np.array_equal(boat.hull_mask(), clean.hull_mask())
-    assert boat.hull_mask()[80, 80] and not boat.hull_mask()[60, 80]
+    assert np.array_equal(boat.hull, clean.hull)
+    assert boat.hull[80, 80] and not boat.hull[60, 80]
 
 
 @pytest.mark.parametrize(
@@ -83,8 +83,8 @@ def test_a_mistake_is_named_in_one_line(load, text, named):
 def test_a_polygon_in_pixels_equals_one_in_fractions(load):
     fractions = load(SMALLEST_BOAT_FILE + "[hull]\npolygon = [[0.25, 1], [0.5, 0.75], [0.75, 1]]")
     pixels = load(SMALLEST_BOAT_FILE + "[hull]\nframe_size = [640, 480]\npolygon = [[160,480], [320,360], [480,480]]")
-    assert np.array_equal(fractions.hull_mask(), pixels.hull_mask())
-    assert 1 / 16 < pixels.hull_mask().mean() < 1 / 12
+    assert np.array_equal(fractions.hull, pixels.hull)
+    assert 1 / 16 < pixels.hull.mean() < 1 / 12
 
 
 def test_a_damaged_file_never_gives_a_traceback(load):

@@ -1,9 +1,10 @@
 """Which backend runs which file. Each library is imported only once it is chosen."""
 
 import logging
-import os
 from importlib.util import find_spec
 from pathlib import Path
+
+import cv2
 
 from shorelinenet.backends.base import Backend
 from shorelinenet.engines import BUNDLED_SIZE_WH
@@ -46,7 +47,8 @@ def choose(model_path: Path | None, backend: str | None, threads: int | None) ->
     if backend not in (None, *BACKEND_NAMES):
         raise ShorelineError(f"there is no backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
     if threads is None:
-        threads = max(1, min((os.cpu_count() or 1) - 1, 4))  # one core stays free for the camera
+        # OpenCV's count heeds a container's limits. One core stays free for the camera.
+        threads = max(1, min(cv2.getNumberOfCPUs() - 1, 4))
     elif threads < 1:
         raise ShorelineError(f"threads must be 1 or more, not {threads}")
     if model_path is not None:

@@ -94,7 +94,7 @@ def _watch(options: argparse.Namespace, boat: Boat) -> list[View]:
             from shorelinenet.outputs.mavlink import MavlinkOutput
 
             autopilot = stack.enter_context(MavlinkOutput(options.mavlink, boat))
-        detector = stack.enter_context(Detector(options.engine, hull=boat.hull_mask()))
+        detector = stack.enter_context(Detector(options.engine, hull=boat.hull))
         source = open_input(options.input) if options.input else Camera(options.camera, options.camera_size)
         stack.enter_context(source)
         progress = stack.enter_context(tqdm(total=wanted, unit="frame", leave=False, disable=None))

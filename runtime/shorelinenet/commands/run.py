@@ -113,8 +113,6 @@ def _refuse_overwriting(options: argparse.Namespace) -> None:
 def _open_outputs(options: argparse.Namespace, source: Source, boat: Boat | None) -> Iterator[Output]:
     """The autopilot's first, so that it hears first. The optional ones are imported only when asked for."""
     if options.mavlink:
-        if boat is None:
-            raise ShorelineError("--mavlink needs the camera's geometry to give ranges: add --boat FILE")
         from shorelinenet.outputs.mavlink import MavlinkOutput
 
         yield MavlinkOutput(options.mavlink, boat)
@@ -158,8 +156,7 @@ class _StopSignals:
 
 def _run(options: argparse.Namespace) -> int:
     silence_opencv()
-    if options.threads:
-        cv2.setNumThreads(options.threads)
+    cv2.setNumThreads(1)  # its workers would spin between jobs this small, on the network's cores
     _refuse_overwriting(options)
     boat = _load_boat(options)
     stop = _StopSignals()
@@ -190,7 +187,7 @@ def _run(options: argparse.Namespace) -> int:
 def _process(
     options: argparse.Namespace, source: Source, boat: Boat | None, outputs: list[Output], console: Console
 ) -> None:
-    hull = boat.hull_mask() if boat else None
+    hull = boat.hull if boat else None
     attitude_at = getattr(outputs[0], "attitude_at", None) if options.mavlink else None
     try:
         run_loop(
