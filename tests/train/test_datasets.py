@@ -68,10 +68,11 @@ def test_the_official_mastr_and_lars_layouts(tmp_path):
 
 
 @pytest.mark.parametrize("text", ["é 1\nv1.2", "\ufeffé 1\r\n\r\nv1.2 \r\n", "images\\e\u0301 1.JPG\n# note\nv1.2.jpg"])
-def test_lists_as_editors_save_them(tmp_path, text):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_lists_as_editors_save_them(tmp_path, text, encoding):
     make_set(tmp_path, ["é 1", "v1.2", "other"])
     (tmp_path / "images/._other.jpg").write_bytes(b"junk")
-    (tmp_path / "val.txt").write_bytes(text.encode())
+    (tmp_path / "val.txt").write_bytes(text.encode(encoding))
     data_set = open_data_set(tmp_path)
     assert (stems(data_set.train), stems(data_set.val)) == (["other"], ["é 1", "v1.2"])
 
@@ -90,7 +91,9 @@ def test_lists_as_editors_save_them(tmp_path, text):
         (lambda root: (root / "images/b.jpg").write_bytes(b""), r"b\.jpg"),
         (lambda root: Image.fromarray(LABEL).save(root / "images/b.png"), "share one name"),
         (lambda root: (root / "val.txt").write_text("zz"), "names 'zz'"),
-        (lambda root: (root / "val.txt").write_text("a", encoding="utf-16"), "save it as UTF-8"),
+        (lambda root: (root / "val.txt").write_text("a\né", encoding="cp1252"), "save it as UTF-8"),
+        (lambda root: make_set(root, mask=Image.fromarray(np.uint8([0, 2, 1])[LABEL])), "look swapped"),
+        (lambda root: make_set(root, mask=Image.fromarray(LABEL != 1)), "look swapped"),
         (lambda root: [(root / f"{split}.txt").write_text("a") for split in ("train", "val")], "in both"),
     ],
 )

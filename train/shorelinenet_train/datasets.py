@@ -1,5 +1,6 @@
 """Labelled frames on disk: finding them, checking them and splitting them."""
 
+import json
 import logging
 import unicodedata
 from collections import defaultdict
@@ -64,7 +65,8 @@ def open_data_set(root: Path) -> DataSet:
         val = _pairs(*folders, val_list) if val_list.exists() else []
         train = _pairs(*folders, train_list if has_own_split else root / "image_list.txt")
         if not train_list.exists():
-            train = sorted(set(train) - set(val), key=train.index)
+            held = set(val)
+            train = [pair for pair in train if pair not in held]
         elif shared := set(train) & set(val):
             raise ShorelineError(f"{min(shared)[0]} is in both train.txt and val.txt: keep it in one")
     else:
@@ -94,8 +96,9 @@ def _by_key(folder: Path) -> dict[str, list[Path]]:
 
 
 def _read_list(path: Path) -> list[str]:
+    data = path.read_bytes()
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        lines = data.decode(json.detect_encoding(data)).splitlines()
     except UnicodeDecodeError as error:
         raise ShorelineError(f"{path} is not UTF-8 text: save it as UTF-8") from error
     names = (line.strip().strip('"') for line in lines)
@@ -123,6 +126,7 @@ def _checked(pairs: list[tuple[Path, Path]], root: Path) -> list[Sample]:
     if not pairs:
         raise ShorelineError(f"{root} holds no labelled frames")
     problems, values = [], {}
+    counts_by_third = np.zeros((3, 256))
     for image_path, mask_path in pairs:
         try:
             (height, width), mask = read_image(image_path).shape[:2], read_mask_values(mask_path)
@@ -132,6 +136,8 @@ def _checked(pairs: list[tuple[Path, Path]], root: Path) -> list[Sample]:
         if mask.shape != (height, width):
             problems.append(f"{mask_path} is {mask.shape[1]}x{mask.shape[0]}, but its image is {width}x{height}")
         values[mask_path] = values_in(mask)
+        for counts, third in zip(counts_by_third, np.array_split(mask[::4, ::4], 3), strict=True):
+            counts += np.bincount(third.ravel(), minlength=256)
     all_values = set().union(*values.values())
     black_and_white = all_values <= {0, 255}
     if not black_and_white:
@@ -141,7 +147,14 @@ def _checked(pairs: list[tuple[Path, Path]], root: Path) -> list[Sample]:
             if held == {0, 255} and SKY not in all_values
         ]
     _refuse(problems)
-    return [Sample(*pair, SKY not in all_values, 255 if black_and_white else WATER) for pair in pairs]
+    water_value = 255 if black_and_white else WATER
+    top_share, _, bottom_share = counts_by_third[:, water_value] / np.maximum(counts_by_third.sum(axis=1), 1)
+    if bottom_share < 0.15 and top_share > 2 * bottom_share + 0.05:
+        raise ShorelineError(
+            f"the masks of {root} put the water at the top of the picture, so their classes look swapped: "
+            "save them with 0 obstacle, 1 water, 2 sky, or with white water on black"
+        )
+    return [Sample(*pair, SKY not in all_values, water_value) for pair in pairs]
 
 
 def _refuse(problems: list[str]) -> None:
@@ -160,7 +173,8 @@ def with_validation(data_set: DataSet) -> DataSet:
     held = np.arange(len(samples)) >= first_held
     newly_trained = ~held
     while newly_trained.any() and held.any():
-        alike = (looks[held] @ looks[newly_trained].T).max(axis=1) > _LOOK_ALIKE_CORRELATION
+        trained = looks[newly_trained]
+        alike = np.array([(trained @ look).max() for look in looks[held]]) > _LOOK_ALIKE_CORRELATION
         newly_trained = np.zeros_like(held)
         newly_trained[np.flatnonzero(held)[alike]] = True
         held &= ~newly_trained
