@@ -1,8 +1,9 @@
+import keras
 import numpy as np
 import pytest
 
 from shorelinenet import OBSTACLE, SKY, WATER
-from shorelinenet_train import BUNDLED_WEIGHTS, losses, networks
+from shorelinenet_train import BUNDLED_WEIGHTS, losses, mobilenet, networks
 from shorelinenet_train.batches import batches
 from shorelinenet_train.datasets import open_data_set
 from shorelinenet_train.labels import IGNORE, NOT_WATER, OBJECT
@@ -25,6 +26,17 @@ def test_the_paper_network_has_the_paper_size_and_a_frozen_encoder():
     assert sum(np.prod(weight.shape) for weight in model.trainable_weights) == 4_662_243 - 2 * (512 + 256 + 128 + 64)
     assert [layer.rate for layer in model.layers if hasattr(layer, "rate")] == [0.5, 0.4, 0.3, 0.2]
     assert not any(hasattr(layer, "rate") for layer in networks.rebuilt(model).layers)
+
+
+def test_the_slim_encoder_starts_with_the_features_of_the_whole_one():
+    rgb = np.random.default_rng(0).uniform(0, 255, (2, 64, 64, 3))
+    features = []
+    for slim in (False, True):
+        frame = keras.Input((64, 64, 3))
+        encoder = keras.Model(frame, mobilenet.encode(mobilenet.normalise(frame), 5, slim)["block_5"])
+        mobilenet.load_imagenet_weights(encoder)
+        features.append(np.asarray(encoder(rgb)))
+    assert np.abs(features[1] - features[0]).max() < 0.02 * features[0].std()
 
 
 @pytest.mark.parametrize("loss", [losses.obstacle_loss, losses.focal_loss, losses.cross_entropy])

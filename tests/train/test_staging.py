@@ -4,18 +4,54 @@ import pytest
 from shorelinenet import OBSTACLE, SKY, WATER
 from shorelinenet_train.labels import OBJECT
 from shorelinenet_train.staging import stage
+from shorelinenet_train.staging.objects import cut_outs, float_cut_out, slip_under_bow
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_staging_labels_only_danger_wherever_the_frame_cuts_it(seed):
     """Frames this small put nearly everything across an edge."""
-    rng, staged = np.random.default_rng(seed), 0
+    rng, staged, real = np.random.default_rng(seed), 0, []
     for _ in range(150):
         height, width = rng.integers(16, 64, 2)
         before = np.full((height, width), WATER, np.uint8)
         before[: rng.integers(height)] = rng.choice([OBSTACLE, SKY])
         frame, label = rng.integers(90, 110, (height, width, 3), np.uint8), before.copy()
-        stage((frame, label), rng, (frame.copy(), before) if rng.random() < 0.2 else None)
+        stage((frame, label), rng, (frame.copy(), before) if rng.random() < 0.2 else None, real)
+        real += cut_outs((frame, label))
         assert set(label[label != before]) <= {OBSTACLE, OBJECT}
         staged += (label == OBJECT).any()
     assert staged > 30
+
+
+def open_water(level):
+    return np.full((60, 80, 3), level, np.uint8), np.full((60, 80), WATER, np.uint8)
+
+
+def with_objects():
+    frame, label = open_water(50)
+    label[:10] = OBSTACLE
+    for place in (np.s_[30:38, 20:30], np.s_[54:, 40:50], np.s_[10:16, 60:70], np.s_[30:38, :5]):
+        frame[place], label[place] = 110, OBJECT
+    return frame, label
+
+
+def test_only_objects_with_water_all_round_are_cut_out():
+    found = [(cut_out.picture.shape[:2], cut_out.is_whole) for cut_out in cut_outs(with_objects())]
+    assert found == [((8, 10), True), ((6, 10), False)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cut_out_keeps_its_contrast_on_other_water(seed):
+    frame, label = open_water(140)
+    float_cut_out((frame, label), 40, 30, [next(cut_outs(with_objects()))], np.random.default_rng(seed))
+    assert np.nonzero(label == OBJECT)[0].max() == 29
+    assert 0.7 * 60 <= frame.max() - 140 <= 1.4 * 60
+
+
+def test_what_slips_under_the_bow_reaches_the_frames_edge():
+    rng, pairs = np.random.default_rng(0), [open_water(140) for _ in range(30)]
+    for pair in pairs:
+        slip_under_bow(pair, 40, list(cut_outs(with_objects())), rng)
+    staged = [label for _, label in pairs if (label == OBJECT).any()]
+    assert len(staged) > 20
+    assert all((label[-1] == OBJECT).any() for label in staged)

@@ -38,6 +38,12 @@ def test_a_killed_fine_tuning_resumes_exports_and_runs(rendered_set, tmp_path, c
     assert train([*arguments, "--seed", "2"]) == 1
     assert "holds another run (seed was 1)" in capsys.readouterr().err
 
+    with np.load(out / "resume.npz") as state:
+        np.savez(out / "other.npz", **{**state, "arr_0": np.zeros(1)})
+    (out / "other.npz").replace(out / "resume.npz")
+    assert train(arguments) == 1
+    assert "begun with another network" in capsys.readouterr().err
+
     export = ["--target", "tflite", "--model", out / "model.keras", "--calibration", data / "images", "--out", out]
     subprocess.run(command("shoreline-export", *export), check=True)
     run = ["--engine", out / "model.tflite", "--input", data / "images", "--masks", out / "masks"]

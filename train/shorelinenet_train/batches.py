@@ -1,11 +1,12 @@
 """A repeatable stream of augmented batches, read from disk as they are needed."""
 
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
+from itertools import islice
 
+import cv2
 import numpy as np
 
 from shorelinenet.resize import network_input
@@ -13,9 +14,11 @@ from shorelinenet_train.augment import paper_augment, random_camera, random_view
 from shorelinenet_train.losses import object_target, pixel_target
 from shorelinenet_train.prepare import Prepared
 from shorelinenet_train.staging import stage
+from shorelinenet_train.staging.objects import CutOut, cut_outs
 
-_STRUCTURE_SHARE = 0.2
-_WORKERS = min(8, max(1, (os.cpu_count() or 1) // 2))
+_BANK_SHARE = 0.27
+_MAX_CUT_OUTS = 1000
+_WORKERS = min(8, max(1, cv2.getNumberOfCPUs() // 2))
 
 
 def batches(
@@ -32,6 +35,11 @@ def batches(
     def order(lap: int) -> np.ndarray:
         return np.random.default_rng([seed, 0, lap]).permutation(len(frames))
 
+    real: list[CutOut] = []
+    if arch == "fast":
+        pairs = (frames[index].read() for index in order(0)[: 2 * _MAX_CUT_OUTS])
+        real += islice((cut_out for pair in pairs for cut_out in cut_outs(pair)), _MAX_CUT_OUTS)
+
     def example(number: int, window_wh: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         rng = np.random.default_rng([seed, 1, number])
         pair = frames[order(number // len(frames))[number % len(frames)]].read()
@@ -39,8 +47,8 @@ def batches(
             frame, label = paper_augment(pair, window_wh, rng)
             return network_input(frame, window_wh), pixel_target(label, window_wh)
         frame, label = random_view(pair, input_wh, window_wh, rng)
-        donor = frames[int(rng.integers(len(frames)))].read() if rng.random() < _STRUCTURE_SHARE else None
-        stage((frame, label), rng, donor)
+        donor = frames[int(rng.integers(len(frames)))].read() if rng.random() < _BANK_SHARE else None
+        stage((frame, label), rng, donor, real)
         grid_wh = (window_wh[0] // 2, window_wh[1] // 2)
         return network_input(random_camera(frame, rng), window_wh), object_target(label, grid_wh)
 

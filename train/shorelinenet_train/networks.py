@@ -15,6 +15,7 @@ from shorelinenet_train import ONEDNN_SWITCH, mobilenet
 
 DEFAULT_SIZE_WH = {"fast": (512, 384), "paper": (224, 224)}
 _SIZE_STEP_PX = {"fast": 64, "paper": 32}
+_Sides = int | tuple[int, int]
 
 
 def _input(arch: str, size_wh: tuple[int, int]) -> KerasTensor:
@@ -36,7 +37,7 @@ def build(arch: str, size_wh: tuple[int, int] | None = None, dropout: bool = Tru
 
 
 def _paper(x: KerasTensor, dropout: bool) -> KerasTensor:
-    taps = mobilenet.encode(x, last_block=16, batch_norm=True)
+    taps = mobilenet.encode(x, last_block=16, slim=False)
     x = taps["block_16_project"]
     up = {"kernel_size": 3, "strides": 2, "padding": "same", "kernel_initializer": "glorot_normal"}
     for filters, rate, skip in ((512, 0.5, 13), (256, 0.4, 6), (128, 0.3, 3), (64, 0.2, 1)):
@@ -48,10 +49,14 @@ def _paper(x: KerasTensor, dropout: bool) -> KerasTensor:
     return layers.Conv2DTranspose(CLASS_COUNT, name=OUTPUT_NAME, **up)(x)
 
 
-def _conv(x: KerasTensor, channels: int, name: str, size: int = 1, stride: int = 1) -> KerasTensor:
-    return layers.Conv2D(channels, size, stride, "same", activation="relu6", kernel_initializer="he_normal", name=name)(
-        x
-    )
+def _conv(x: KerasTensor, channels: int, name: str, size: _Sides = 1, stride: _Sides = 1) -> KerasTensor:
+    conv = layers.Conv2D(channels, size, stride, "same", activation="relu6", kernel_initializer="he_normal", name=name)
+    return conv(x)
+
+
+def _silent(x: KerasTensor, channels: int, name: str) -> KerasTensor:
+    """A 1x1 convolution that starts at zero."""
+    return layers.Conv2D(channels, 1, kernel_initializer="zeros", name=name)(x)
 
 
 def _separable(x: KerasTensor, channels: int, name: str, size: int = 3) -> KerasTensor:
@@ -67,7 +72,7 @@ def _doubled(x: KerasTensor) -> KerasTensor:
 def _fast(x: KerasTensor) -> KerasTensor:
     """MobileNetV2 reads a half-size frame for context, while a shallow path keeps the few pixels of a far buoy."""
     height, width = x.shape[1:3]
-    taps = mobilenet.encode(layers.Resizing(height // 2, width // 2)(x), last_block=14, batch_norm=False)
+    taps = mobilenet.encode(layers.Resizing(height // 2, width // 2)(x), last_block=14, slim=True)
 
     def skip(block: int, channels: int) -> KerasTensor:
         # The encoder's outputs have a spread of about 4.
@@ -77,15 +82,20 @@ def _fast(x: KerasTensor) -> KerasTensor:
     y = skip(14, 96)
     y = y + _conv(layers.GlobalAveragePooling2D(keepdims=True)(y), 96, "whole_frame")
     for block, channels, size in ((12, 64, 5), (5, 48, 5), (2, 24, 3)):
-        y = _separable(
-            layers.ReLU()(layers.Add()([_doubled(y), skip(block, y.shape[-1])])), channels, f"up_{block}", size
-        )
+        y = layers.ReLU()(layers.Add()([_doubled(y), skip(block, y.shape[-1])]))
+        y = _separable(y, channels, f"up_{block}", size)
+        if block == 5:  # the scale at which a bank is told from its reflection
+            y = layers.Add()(
+                [y, _silent(_separable(_conv(y, 96, "mirror_1"), 48, "mirror_2", 5), channels, "mirror_3")]
+            )
 
-    detail = _conv(_conv(x, 16, "detail_1", 3, 2), 24, "detail_2", 3, 2)
+    # A 2x2 convolution. int8 kernels work on eight channels at once, so two pixels side by side cost as much as one.
+    detail = _conv(layers.Reshape((height, width // 2, 6))(x), 16, "detail_1", (2, 1), (2, 1))
+    detail = _conv(detail, 24, "detail_2", 3, 2)
     y = _separable(
         _separable(layers.Add()([layers.Add()([_doubled(y), detail]), skip(0, 24)]), 24, "fuse_1"), 24, "fuse_2"
     )
-    y = layers.Conv2D(4 * CLASS_COUNT, 1, kernel_initializer="zeros", name="head")(y)
+    y = _silent(y, 4 * CLASS_COUNT, "head")
     # Depth to space, from stock layers: each cell scores its own four quarters.
     y = layers.Reshape((height // 4, width // 4, 2, 2 * CLASS_COUNT))(y)
     y = layers.Permute((1, 3, 2, 4))(y)

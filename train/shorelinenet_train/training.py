@@ -30,7 +30,7 @@ _VALIDATIONS = 10
 _SAVE_EVERY_S = 60
 _WARM_UP_STEPS = 100
 _WINDOW_WH = (384, 256)
-_WHOLE_FRAME_EVERY, _WHOLE_FRAME_ENDING = 8, 0.2
+_WHOLE_FRAME_EVERY, _WHOLE_FRAME_ENDING = 8, 0.12
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,13 @@ def train(data_sets: Sequence[DataSet], recipe: Recipe, out: Path) -> None:
     record: list[history.Validation] = []
     if state_path.exists():
         with np.load(state_path) as state:
-            for index, variable in enumerate(variables):
-                variable.assign(state[f"arr_{index}"])
+            arrays = [state[name] for name in state if name.startswith("arr_")]
+            if [array.shape for array in arrays] != [tuple(variable.shape) for variable in variables]:
+                raise ShorelineError(
+                    f"{out} was begun with another network: go on with --init {out / 'last.keras'} and a new --out"
+                )
+            for variable, array in zip(variables, arrays, strict=True):
+                variable.assign(array)
             first_step, earlier_s, record = json.loads(str(state["progress"]))
         log.info("resuming at step %d of %d", first_step, last_step)
     saved_s = time.monotonic()

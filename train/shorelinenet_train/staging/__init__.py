@@ -1,0 +1,52 @@
+"""Things that the labelled frames hold too few of, staged on their water. Each function edits its frame in place."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from shorelinenet.model_format import WATER
+from shorelinenet_train.augment import Labelled, log_uniform
+from shorelinenet_train.staging import banks, objects, water
+
+
+def stage(pair: Labelled, rng: Generator, donor: Labelled | None, real: Sequence[objects.CutOut]) -> None:
+    """`donor` is another frame, whose land lends its texture to a bank. `real` are objects from any frame."""
+    frame, label = pair
+    wet = cv2.inRange(label, WATER, WATER)  # type: ignore[call-overload]
+    has_water = wet.any(axis=0)
+    if has_water.sum() < 16:
+        return
+    shore_rows = np.where(has_water, wet.argmax(axis=0), len(label))
+    if rng.random() < 0.3:
+        water.tint(frame, wet, rng)
+    if rng.random() < 0.15:
+        water.mirror_shore(frame, wet, shore_rows, rng)
+    if rng.random() < 0.08:
+        water.glitter(frame, wet, rng)
+    if donor is not None:
+        banks.build_bank(pair, donor, shore_rows, rng)
+
+    def spots(count: int, farness: float) -> list[tuple[int, int]]:
+        """Points on open water. Most things afloat are far away, and so lie close under the shore."""
+        xs = rng.choice(np.flatnonzero(has_water), count)
+        ys = shore_rows[xs] + 2 + (len(label) - 3 - shore_rows[xs]) * rng.random(count) ** farness
+        points = zip(xs.tolist(), ys.astype(int).tolist(), strict=True)
+        return [(x, y) for x, y in points if y < len(label) and label[y, x] == WATER]
+
+    # Without a crowd now and then, a field of buoys would pass for a texture of the water.
+    for x, y in spots(int(rng.integers(20, 90)) * (rng.random() < 0.02), 1):
+        objects.float_object(pair, x, y, log_uniform(rng, 5, 16), rng)
+    whole = [cut_out for cut_out in real if cut_out.is_whole]
+    for x, y in spots(int(rng.integers(1, 5)) * (rng.random() < 0.65), 2):
+        if (kind := rng.random()) < 0.04:
+            objects.float_line(pair, x, y, rng)
+        elif kind < 0.3 and whole:
+            objects.float_cut_out(pair, x, y, whole, rng)
+        else:
+            objects.float_object(pair, x, y, log_uniform(rng, *((4, 14) if kind < 0.82 else (12, 40))), rng)
+    for x, y in spots(int(rng.random() < 0.16), 1):
+        objects.float_object(pair, x, y, log_uniform(rng, 30, 170), rng)
+    if rng.random() < 0.16 and label[-1, x := int(rng.integers(label.shape[1]))] == WATER:
+        objects.slip_under_bow(pair, x, real, rng)
