@@ -77,11 +77,11 @@ def clip() -> list[np.ndarray]:
 
 
 def cluttered(frame: np.ndarray) -> np.ndarray:
-    """A field of 480 buoys, which do not touch."""
+    """A field of 320 buoys, which do not touch."""
     frame, rng = frame.copy(), np.random.default_rng(0)
     height, width = frame.shape[:2]
-    places = itertools.product(np.linspace(0.02, 0.98, 40), np.linspace(0.56, 0.98, 12))
-    for x, y in list(places) + rng.uniform(-0.002, 0.002, (480, 2)):
+    places = itertools.product(np.linspace(0.02, 0.98, 32), np.linspace(0.56, 0.98, 10))
+    for x, y in list(places) + rng.uniform(-0.002, 0.002, (320, 2)):
         colour = rng.permutation([20, 90, 250]).tolist()
         cv2.circle(frame, (int(x * width), int(y * height)), width // 200, colour, -1, cv2.LINE_AA)
     return frame

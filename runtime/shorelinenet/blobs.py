@@ -13,7 +13,7 @@ _FRAGMENT_GAP_CELLS, _FRAGMENT_AREA_RATIO = 2, 20
 _MAX_MERGED = 500  # beyond it, comparing all pairs would cost more than the network
 
 
-def components(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _components(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Labels, and each label's x, y, width, height and area. The background's area reads 0."""
     labels = np.zeros(cells.shape, np.int32)
     _, top, _, height = cv2.boundingRect(cells.view(np.uint8))
@@ -39,8 +39,8 @@ def _bridged(top: np.ndarray, rows: int) -> np.ndarray:
     min_depth = max(_DENT_DEPTH_SHARE * rows, 1.5)
     padded = np.concatenate([depth[:1], depth[:1], depth, depth[-1:], depth[-1:]])
     wall = np.abs(padded[4:] - padded[:-4])
-    bridged = top.copy()
-    for start, stop in np.flatnonzero(np.diff(depth >= min_depth, prepend=False, append=False)).reshape(-1, 2):
+    bridged, dented = top.copy(), np.concatenate([[False], depth >= min_depth, [False]])
+    for start, stop in np.flatnonzero(dented[1:] != dented[:-1]).reshape(-1, 2).tolist():
         deepest = depth[start:stop].max()
         # A bank falls away gently; a hull has a steep side, or is deep for its width.
         steep = wall[start:stop].max() >= max(min_depth, 0.4 * deepest)
@@ -60,7 +60,7 @@ def obstacle_boxes(
     # Sky cannot lie in the water: whatever looks like it there is in the way.
     solid = solid & (before_shore | ~sky)
     solid &= before_shore | ~_slivers(solid)
-    labels, stats = components(solid)
+    labels, stats = _components(solid)
     x, _, width, _, area = stats.T
     at_side = (x == 0) | (x + width == columns)
     large = area > _EDGE_BOAT_SHARE * solid.size
@@ -84,7 +84,7 @@ def obstacle_boxes(
     if len(cells) >= _MIN_SHORE_PART_CELLS:
         jutting = np.zeros_like(solid)
         jutting.ravel()[cells] = True
-        labels, stats = components(jutting)
+        labels, stats = _components(jutting)
         peaks = _peaks(labels.ravel()[cells], -water_margin.ravel()[cells], len(stats))
         kept = stats[:, 4] >= _MIN_SHORE_PART_CELLS
         boxes, margins = np.vstack([boxes, stats[kept, :4]]), np.concatenate([margins, peaks[kept]])

@@ -9,7 +9,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from shorelinenet.blobs import components, obstacle_boxes
+from shorelinenet.blobs import obstacle_boxes
 from shorelinenet.model_format import SKY, WATER
 
 _MIN_POOL_SHARE = 0.05  # of the largest body of water
@@ -59,7 +59,7 @@ def hull_cells(hull: np.ndarray, grid_shape: tuple[int, ...]) -> np.ndarray:
 
 def extract_scene(scores: np.ndarray, size_wh: tuple[int, int], hull: np.ndarray | None = None) -> Scene:
     """`scores` are float32 logits, [rows, columns, 3]. `hull` is a bool grid of cells that hold no obstacle."""
-    obstacle, water, sky = cv2.split(scores)
+    obstacle, water, sky = scores.transpose(2, 0, 1).copy()
     # A tie, which int8 scores make common, goes to the obstacle.
     water_margin, sky_margin = water - np.maximum(obstacle, sky) - 1e-3, sky - obstacle - 1e-3
     wet = water_margin > 0
@@ -87,15 +87,21 @@ def extract_scene(scores: np.ndarray, size_wh: tuple[int, int], hull: np.ndarray
 
 def _navigable(wet: np.ndarray, hull: np.ndarray | None) -> np.ndarray:
     """The largest body of water, and those that a pole or a boat has merely cut off from it."""
-    labels, stats = components(wet)
-    _, y, _, height, area = stats.T
-    largest = area.argmax()
-    level_with_largest = y + height >= y[largest]
-    keep = (y + height == len(wet)) | (level_with_largest & (area >= _MIN_POOL_SHARE * area[largest]))
-    if hull is not None:
-        keep[labels[:-1][hull[1:]]] = True
-    keep[0] = False
-    return wet if keep[1:].all() else keep.take(labels)
+    navigable = wet.astype(np.uint8)
+    # Outlines cost a tenth of what labelling so large an area does.
+    contours, links = cv2.findContours(navigable, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    outlines = [contours[index][:, 0] for index in np.flatnonzero(links[0, :, 3] < 0)] if contours else []
+    areas = [cv2.contourArea(outline) + len(outline) / 2 + 1 for outline in outlines]  # in cells, by Pick's theorem
+    if len(outlines) > 1:
+        largest_area = max(areas)
+        largest_top = cv2.boundingRect(outlines[areas.index(largest_area)])[1]
+        for outline, area in zip(outlines, areas, strict=True):
+            _, top, _, height = cv2.boundingRect(outline)
+            if top + height == len(wet) or (top + height >= largest_top and area >= _MIN_POOL_SHARE * largest_area):
+                continue
+            if hull is None or not hull[outline[:, 1] + 1, outline[:, 0]].any():
+                cv2.floodFill(navigable, None, outline[0].tolist(), (0,), flags=8)  # type: ignore[call-overload]
+    return navigable.view(bool)
 
 
 def _shoreline(top: np.ndarray, water_margin: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:

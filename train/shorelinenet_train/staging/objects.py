@@ -125,18 +125,15 @@ def _place(pair: Labelled, sprite: _Sprite, x: int, waterline_y: int, rng: Gener
 
     if rng.random() < 0.75 and (rows := min(len(label) - waterline_y, len(opacity) - _MARGIN_PX - 1)) > 0:
         below = np.s_[waterline_y : waterline_y + rows, window[1]]
-        reflection = np.dstack([paint * rng.uniform(0.55, 0.9), opacity]).astype(np.float32)[-_MARGIN_PX - 1 :: -1][
-            :rows
-        ]
+        reflection = np.dstack([paint * rng.uniform(0.55, 0.9), opacity]).astype(np.float32)
+        reflection = reflection[-_MARGIN_PX - 1 :: -1][:rows]
         size_wh = reflection.shape[1::-1]
         x_map, y_map = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size_wh))
         ripple = smooth_noise(rng, (rows // int(rng.integers(1, 4)) + 1, 3), size_wh)
-        reflection = cv2.remap(
-            reflection, x_map + ripple * (0.3 + width * rng.uniform(0, 0.04)), y_map, cv2.INTER_LINEAR
-        )
+        rippled = cv2.remap(reflection, x_map + ripple * (0.3 + width * rng.uniform(0, 0.04)), y_map, cv2.INTER_LINEAR)
         fade = np.linspace(rng.uniform(0.2, 0.85), rng.uniform(0, 0.6), rows)[:, None]
         fade = np.clip(fade * (1 + rng.uniform(0.05, 0.35) * ripple[::-1]), 0, 0.9)
-        blend(frame[below], reflection[..., :3], reflection[..., 3] * fade * (label[below] == WATER))
+        blend(frame[below], rippled[..., :3], rippled[..., 3] * fade * (label[below] == WATER))
 
 
 def float_line(pair: Labelled, x: int, y: int, rng: Generator) -> None:
