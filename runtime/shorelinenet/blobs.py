@@ -4,10 +4,13 @@ import cv2
 import numpy as np
 
 _MIN_OBSTACLE_CELLS = 2
-_MIN_SHORE_PART_CELLS = 8
+_MIN_SHORE_PART_CELLS = 4
 _LAND_WIDTH_SHARE = 0.5
 _DENT_DEPTH_SHARE = 0.01  # of the frame's height
 _EDGE_BOAT_SHARE = 0.01  # of the frame's area
+_BUMP_WIDTH_CELLS, _BUMP_DEPTH_CELLS = 9, 1.0
+_STEEP = 1.0
+_HIDDEN_CELLS = 1
 _SLIVER_CELLS_HW = (2, 9)
 _FRAGMENT_GAP_CELLS, _FRAGMENT_AREA_RATIO = 2, 20
 _MAX_MERGED = 500  # beyond it, comparing all pairs would cost more than the network
@@ -24,38 +27,58 @@ def _components(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return labels, stats
 
 
-def _bridged(top: np.ndarray, rows: int) -> np.ndarray:
+def _bridged(top: np.ndarray, edge: np.ndarray, rows: int) -> np.ndarray:
     """The shoreline as it would run without the boats and poles that stand in front of it."""
     columns = len(top)
     span = max(columns // 8, 1)
-    slope = np.sort(top[span:] - top[:-span])[(columns - span) // 2] / span if columns > span else 0.0
-    roll = slope * np.arange(columns)
-    reach = max(int(columns * _LAND_WIDTH_SHARE), 1)
-    # Mirrored ends let a boat at the frame's edge count as a dent too.
-    level = (top - roll).astype(np.float32)[None]
-    window = np.ones((1, reach | 1), np.uint8)
-    behind = cv2.morphologyEx(level, cv2.MORPH_OPEN, window, borderType=cv2.BORDER_REFLECT)[0] + roll
-    depth = top - behind
+    slope = np.sort(edge[span:] - edge[:-span])[(columns - span) // 2] / span if columns > span else 0.0
+    level = (edge - slope * np.arange(columns)).astype(np.float32)[None]
+
+    def dent_depths(reach: int) -> np.ndarray:
+        # Mirrored ends let a boat at the frame's edge count as a dent too.
+        window = np.ones((1, reach | 1), np.uint8)
+        return cv2.morphologyEx(level, cv2.MORPH_TOPHAT, window, borderType=cv2.BORDER_REFLECT)[0]
+
+    depth = dent_depths(int(columns * _LAND_WIDTH_SHARE))
     min_depth = max(_DENT_DEPTH_SHARE * rows, 1.5)
     padded = np.concatenate([depth[:1], depth[:1], depth, depth[-1:], depth[-1:]])
     wall = np.abs(padded[4:] - padded[:-4])
-    bridged, dented = top.copy(), np.concatenate([[False], depth >= min_depth, [False]])
-    for start, stop in np.flatnonzero(dented[1:] != dented[:-1]).reshape(-1, 2).tolist():
+    bridged = top.copy()
+    for start, stop in _runs(depth >= min_depth):
         deepest = depth[start:stop].max()
         # A bank falls away gently; a hull has a steep side, or is deep for its width.
-        steep = wall[start:stop].max() >= max(min_depth, 0.4 * deepest)
+        steep = wall[start:stop].max() >= max(_STEEP * min_depth, 0.4 * deepest)
         if steep or (start > 0 and stop < columns and deepest >= 0.15 * (stop - start)):
-            bridged[start:stop] = np.ceil(behind[start:stop]) + 1
+            bridged[start:stop] = np.ceil((edge - depth)[start:stop]) + 1
+
+    # A far boat just off the shore only makes a bump in it, a cell or so deep.
+    depth = dent_depths(_BUMP_WIDTH_CELLS)
+    for start, stop in _runs(depth >= _BUMP_DEPTH_CELLS / 3):
+        run = np.s_[start:stop]
+        is_new = (bridged[run] >= top[run] - 1).all()
+        if is_new and start > 0 and stop < columns and depth[run].max() >= _BUMP_DEPTH_CELLS:
+            bridged[run] = top[run] - 2
     return bridged
 
 
+def _runs(flags: np.ndarray) -> list[list[int]]:
+    """The start and stop of each run of true flags."""
+    padded = np.concatenate([[False], flags, [False]])
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2).tolist()
+
+
 def obstacle_boxes(
-    solid: np.ndarray, sky: np.ndarray, navigable: np.ndarray, top: np.ndarray, water_margin: np.ndarray
+    solid: np.ndarray,
+    sky: np.ndarray,
+    navigable: np.ndarray,
+    top: np.ndarray,
+    edge: np.ndarray,
+    water_margin: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Boxes as x, y, width and height in cells, and by how much each one's surest cell is not water."""
     rows, columns = solid.shape
     row_numbers = np.arange(rows, dtype=np.int16)[:, None]
-    shore = _bridged(top, rows).astype(np.int16)
+    shore = _bridged(top, edge, rows).astype(np.int16)
     before_shore = row_numbers >= shore
     # Sky cannot lie in the water: whatever looks like it there is in the way.
     solid = solid & (before_shore | ~sky)
@@ -87,6 +110,9 @@ def obstacle_boxes(
         labels, stats = _components(jutting)
         peaks = _peaks(labels.ravel()[cells], -water_margin.ravel()[cells], len(stats))
         kept = stats[:, 4] >= _MIN_SHORE_PART_CELLS
+        raised = np.minimum(stats[:, 1], _HIDDEN_CELLS)  # its upper part stands against the land
+        stats[:, 1] -= raised
+        stats[:, 3] += raised
         boxes, margins = np.vstack([boxes, stats[kept, :4]]), np.concatenate([margins, peaks[kept]])
     return boxes, margins
 

@@ -72,8 +72,9 @@ def extract_scene(scores: np.ndarray, size_wh: tuple[int, int], hull: np.ndarray
     rows, columns = wet.shape
     top = navigable.argmax(axis=0)
     top[~navigable[top, np.arange(columns)]] = rows
+    edge = _edge_rows(top, water_margin)
     solid = ~wet if hull is None else ~(wet | hull)
-    boxes, peak_margins = obstacle_boxes(solid, sky_margin > 0, navigable, top, water_margin)
+    boxes, peak_margins = obstacle_boxes(solid, sky_margin > 0, navigable, top, edge, water_margin)
 
     cell_wh = np.array(size_wh) / (columns, rows)
     corners = np.hstack([np.floor(boxes[:, :2] * cell_wh), np.ceil((boxes[:, :2] + boxes[:, 2:]) * cell_wh - 1e-6)])
@@ -82,7 +83,7 @@ def extract_scene(scores: np.ndarray, size_wh: tuple[int, int], hull: np.ndarray
         Obstacle(tuple(box), score)
         for box, score in zip(corners.astype(int).tolist(), confidences.tolist(), strict=True)
     ]
-    return Scene(size_wh, _shoreline(top, water_margin, size_wh), obstacles, navigable, water_margin, sky_margin)
+    return Scene(size_wh, _shoreline(edge, rows, size_wh), obstacles, navigable, water_margin, sky_margin)
 
 
 def _navigable(wet: np.ndarray, hull: np.ndarray | None) -> np.ndarray:
@@ -104,14 +105,17 @@ def _navigable(wet: np.ndarray, hull: np.ndarray | None) -> np.ndarray:
     return navigable.view(bool)
 
 
-def _shoreline(top: np.ndarray, water_margin: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
-    rows, columns = water_margin.shape
-    wet_columns = np.flatnonzero(top < rows)
-    x = np.arange(wet_columns[0], wet_columns[-1] + 1)
-    row = top[x]
-    inside, outside = water_margin[np.minimum(row, rows - 1), x], water_margin[np.maximum(row - 1, 0), x]
+def _edge_rows(top: np.ndarray, water_margin: np.ndarray) -> np.ndarray:
+    """`top`, to a fraction of a cell."""
+    x = np.arange(len(top))
+    inside, outside = water_margin[np.minimum(top, len(water_margin) - 1), x], water_margin[np.maximum(top - 1, 0), x]
     crosses = (inside > 0) & (outside <= 0)
-    y = np.where(crosses, row + 0.5 - inside / np.maximum(inside - outside, 1e-6), row)
-    points = cv2.approxPolyDP(np.column_stack([x + 0.5, y]).astype(np.float32), 0.25, closed=False)[:, 0]
+    return np.where(crosses, top + 0.5 - inside / np.maximum(inside - outside, 1e-6), top)
+
+
+def _shoreline(edge: np.ndarray, rows: int, size_wh: tuple[int, int]) -> np.ndarray:
+    wet_columns = np.flatnonzero(edge < rows)
+    x = np.arange(wet_columns[0], wet_columns[-1] + 1)
+    points = cv2.approxPolyDP(np.column_stack([x + 0.5, edge[x]]).astype(np.float32), 0.25, closed=False)[:, 0]
     points[0, 0], points[-1, 0] = x[0], x[-1] + 1
-    return np.clip(points * np.array(size_wh) / (columns, rows), 0, np.array(size_wh) - 1)
+    return np.clip(points * np.array(size_wh) / (len(edge), rows), 0, np.array(size_wh) - 1)

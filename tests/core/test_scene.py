@@ -132,3 +132,9 @@ def test_a_far_boat_half_out_of_the_frame_is_an_obstacle_and_a_headland_is_not()
 def test_pieces_of_one_thing_share_a_box_and_neighbours_do_not():
     pieces = (100, 120, 110, 130), (112, 124, 116, 134), (120, 120, 124, 124)
     assert boxes_of(scene_of(coast(), *pieces)) == [(100, 120, 116, 134), (120, 120, 124, 124)]
+
+
+def test_a_far_boat_that_only_bumps_the_shoreline_is_an_obstacle():
+    [(left, top, right, bottom)] = boxes_of(scene_of(coast(), (100, 80, 105, 81)))
+    assert (left, right, bottom) == (100, 105, 81)
+    assert 76 <= top < 80

@@ -5,10 +5,11 @@ from shorelinenet import OBSTACLE, SKY, WATER
 from shorelinenet_train.labels import OBJECT
 from shorelinenet_train.staging import stage
 from shorelinenet_train.staging.objects import cut_outs, float_cut_out, slip_under_bow
+from shorelinenet_train.staging.water import open_sea
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_staging_labels_only_danger_wherever_the_frame_cuts_it(seed):
+def test_staging_never_makes_water_wherever_the_frame_cuts_it(seed):
     """Frames this small put nearly everything across an edge."""
     rng, staged, real = np.random.default_rng(seed), 0, []
     for _ in range(150):
@@ -18,7 +19,7 @@ def test_staging_labels_only_danger_wherever_the_frame_cuts_it(seed):
         frame, label = rng.integers(90, 110, (height, width, 3), np.uint8), before.copy()
         stage((frame, label), rng, (frame.copy(), before) if rng.random() < 0.2 else None, real)
         real += cut_outs((frame, label))
-        assert set(label[label != before]) <= {OBSTACLE, OBJECT}
+        assert WATER not in label[label != before]
         staged += (label == OBJECT).any()
     assert staged > 30
 
@@ -55,3 +56,12 @@ def test_what_slips_under_the_bow_reaches_the_frames_edge():
     staged = [label for _, label in pairs if (label == OBJECT).any()]
     assert len(staged) > 20
     assert all((label[-1] == OBJECT).any() for label in staged)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_open_sea_leaves_bright_sky_over_water_and_no_land(seed):
+    frame, label = open_water(60)
+    label[:20], frame[:20] = OBSTACLE, 10
+    open_sea((frame, label), np.full(80, 20), np.random.default_rng(seed))
+    assert set(label.ravel()) == {SKY, WATER}
+    assert frame[:20].mean() > 100 > frame[35:].mean()

@@ -12,6 +12,8 @@ from shorelinenet_train.labels import IGNORE, OBJECT
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
+_UNDER_BOW_SHARE = 0.6  # of the views of a near object
+
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
@@ -45,10 +47,16 @@ def paper_augment(pair: Labelled, size_wh: tuple[int, int], rng: Generator) -> L
     return frame, np.ascontiguousarray(label[::2, ::2])
 
 
-def random_view(pair: Labelled, input_wh: tuple[int, int], window_wh: tuple[int, int], rng: Generator) -> Labelled:
+def random_view(
+    pair: Labelled,
+    input_wh: tuple[int, int],
+    window_wh: tuple[int, int],
+    rng: Generator,
+    spot_xy: np.ndarray | None = None,
+) -> Labelled:
     """A window on the network's input, as some other camera would give it, on something worth learning."""
     frame_wh = np.array(pair[1].shape[::-1])
-    kind, slant = rng.random(), 0.0
+    kind, slant = rng.random() * (1 if spot_xy is None else 0.55), 0.0  # a hard spot is hard enough as it is
     roll_deg = rng.uniform(-18, 18) if rng.random() < 0.33 else rng.normal(0, 1.0)
     if kind < 0.35:  # the frame as it is, with no resampling to soften it and no edge lost
         shares_wh, roll_deg = np.ones(2), 0.0
@@ -60,19 +68,37 @@ def random_view(pair: Labelled, input_wh: tuple[int, int], window_wh: tuple[int,
         shares_wh, slant = rng.uniform(0.3, 0.6) * np.array([rng.uniform(1, 1.6), 1]), rng.uniform(-1.1, 1.1)
     scale_xy = frame_wh * shares_wh / input_wh
     half_wh = scale_xy * window_wh / 2
-    centre_xy = (
-        _point_of_interest(pair[1], rng) + half_wh * rng.uniform(-0.8, 0.8, 2) - (0, abs(slant) * half_wh[1] / 3)
-    )
+    spot_xy = _point_of_interest(pair, rng) if spot_xy is None else spot_xy
+    centre_xy = spot_xy + half_wh * rng.uniform(-0.8, 0.8, 2) - (0, abs(slant) * half_wh[1] / 3)
     slack_wh = np.abs(frame_wh / 2 - half_wh)
     centre_xy = np.clip(centre_xy, frame_wh / 2 - slack_wh, frame_wh / 2 + slack_wh).round() - 0.5
+    if not slant and rng.random() < _UNDER_BOW_SHARE and (top_row := _top_of_object(pair[1], spot_xy)):
+        # The nearest obstacle of all is the one that the bottom edge has all but hidden.
+        roll_deg, last_row = 0.0, min(top_row + round(log_uniform(rng, 1.6, 7)), frame_wh[1] - 1)
+        centre_xy[1] = last_row + 0.5 - half_wh[1]
     return _view(pair, window_wh, _turned(rng, roll_deg, scale_xy) @ [[1, 0], [slant, 1]], centre_xy)
 
 
-def _point_of_interest(label: np.ndarray, rng: Generator) -> np.ndarray:
-    """An object, the water's edge or open water."""
+def _top_of_object(label: np.ndarray, point_xy: np.ndarray) -> int:
+    """The first row of the object at a point, if there is one in the lower frame; otherwise 0."""
+    x, y = point_xy.astype(int).tolist()
+    if label[y, x] != OBJECT or y < 0.6 * len(label):
+        return 0
+    return cv2.floodFill((label == OBJECT).view(np.uint8), None, (x, y), (2,), flags=8)[3][1]  # type: ignore[call-overload]
+
+
+def _point_of_interest(pair: Labelled, rng: Generator) -> np.ndarray:
+    """An object, the water's edge, or the most restless water."""
+    frame, label = pair
     coarse, choice = label[::3, ::3], rng.random()
     water = coarse == WATER
-    wanted = [coarse == OBJECT] * (choice < 0.4) + [water[1:] & ~water[:-1]] * (choice < 0.8) + [water]
+    wanted = [coarse == OBJECT] * (choice < 0.35) + [water[1:] & ~water[:-1]] * (choice < 0.7)
+    if not wanted:
+        green = np.ascontiguousarray(frame[::3, ::3, 1])
+        unrest = cv2.absdiff(green, cv2.blur(green, (7, 3))) * cv2.erode(
+            water.view(np.uint8), np.ones((5, 7), np.uint8)
+        )
+        wanted = [unrest > 0.6 * unrest.max()]
     for cells in map(np.argwhere, wanted):
         if len(cells):
             return 3 * cells[rng.integers(len(cells))][::-1]

@@ -12,11 +12,13 @@ import numpy as np
 from shorelinenet.resize import network_input
 from shorelinenet_train.augment import paper_augment, random_camera, random_view
 from shorelinenet_train.losses import object_target, pixel_target
+from shorelinenet_train.mining import Spot
 from shorelinenet_train.prepare import Prepared
 from shorelinenet_train.staging import stage
 from shorelinenet_train.staging.objects import CutOut, cut_outs
 
 _BANK_SHARE = 0.27
+_HARD_SHARE = 0.35
 _MAX_CUT_OUTS = 1000
 _WORKERS = min(8, max(1, cv2.getNumberOfCPUs() // 2))
 
@@ -28,6 +30,7 @@ def batches(
     batch_size: int,
     seed: int,
     windows_by_step: Iterable[tuple[int, tuple[int, int]]],
+    hard_spots: Sequence[Sequence[Spot]] = (),
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """A step's batch depends on the seed and the step alone, so a resumed run sees what an unbroken one would."""
 
@@ -42,15 +45,22 @@ def batches(
 
     def example(number: int, window_wh: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         rng = np.random.default_rng([seed, 1, number])
-        pair = frames[order(number // len(frames))[number % len(frames)]].read()
+        index, spot_xy = order(number // len(frames))[number % len(frames)], None
+        if hard_spots and rng.random() < _HARD_SHARE:
+            kind = hard_spots[int(rng.integers(len(hard_spots)))]
+            index, *point = kind[int(rng.integers(len(kind)))]
+            spot_xy = np.array(point)
+        pair = frames[index].read()
         if arch == "paper":
             frame, label = paper_augment(pair, window_wh, rng)
             return network_input(frame, window_wh), pixel_target(label, window_wh)
-        frame, label = random_view(pair, input_wh, window_wh, rng)
-        donor = frames[int(rng.integers(len(frames)))].read() if rng.random() < _BANK_SHARE else None
-        stage((frame, label), rng, donor, real)
-        grid_wh = (window_wh[0] // 2, window_wh[1] // 2)
-        return network_input(random_camera(frame, rng), window_wh), object_target(label, grid_wh)
+        frame, label = random_view(pair, input_wh, window_wh, rng, spot_xy)
+        if spot_xy is None:
+            donor = frames[int(rng.integers(len(frames)))].read() if rng.random() < _BANK_SHARE else None
+            stage((frame, label), rng, donor, real)
+        if spot_xy is None or rng.random() < 0.6:
+            frame = random_camera(frame, rng)
+        return network_input(frame, window_wh), object_target(label, (window_wh[0] // 2, window_wh[1] // 2))
 
     def batch(step: int, window_wh: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         inputs, targets = zip(*(example(step * batch_size + i, window_wh) for i in range(batch_size)), strict=True)

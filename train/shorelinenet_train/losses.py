@@ -13,9 +13,10 @@ from shorelinenet_train.labels import NOT_WATER, OBJECT
 
 _OPEN_WATER = 4
 _PATCH_CELLS = 8
-# One missed object weighs as much as this many pixels, however small it is. A false one weighs a patch, 256 pixels.
+# One missed object weighs as much as this many pixels, however small it is.
 _OBJECT_WEIGHT_PX = 1000.0
-_EDGE_WEIGHT, _LAND_WEIGHT = 3.0, 1.5
+_FALSE_WEIGHT = 1.5  # in patches of 256 pixels
+_EDGE_WEIGHT, _SKYLINE_WEIGHT, _LAND_WEIGHT = 3.0, 2.5, 1.5
 _CLASS_LEVELS = np.zeros((256, 1, 4), np.uint8)
 _CLASS_LEVELS[[OBSTACLE, WATER, SKY, NOT_WATER, OBJECT], 0, [OBSTACLE, WATER, SKY, NOT_WATER, OBSTACLE]] = 252
 
@@ -28,12 +29,13 @@ def pixel_target(label: np.ndarray, grid_wh: tuple[int, int]) -> np.ndarray:
 
 
 def object_target(label: np.ndarray, grid_wh: tuple[int, int]) -> np.ndarray:
-    """`pixel_target`, with more weight on the water's edge and on land, and a fixed weight spread over each object."""
+    """`pixel_target`, with more weight on edges and on land, and a fixed weight spread over each object."""
     target = pixel_target(label, grid_wh)
-    water, land = (np.ascontiguousarray(target[..., channel]) for channel in (WATER, OBSTACLE))
+    water, land, sky = (np.ascontiguousarray(target[..., channel]) for channel in (WATER, OBSTACLE, SKY))
     near = np.ones((5, 5), np.uint8)
-    edge = np.nonzero((cv2.dilate(water, near) > 0) & (target[..., _OPEN_WATER] == 0))
-    target[edge] *= _EDGE_WEIGHT
+    by_water = cv2.dilate(water, near) > 0
+    target[np.nonzero(by_water & (target[..., _OPEN_WATER] == 0))] *= _EDGE_WEIGHT
+    target[np.nonzero((cv2.dilate(sky, near) > 0) & (cv2.dilate(land, near) > 0) & ~by_water)] *= _SKYLINE_WEIGHT
     # Open water has its false-alarm term. Without this counterweight, doubt would be settled for water.
     target[..., NOT_WATER] += _LAND_WEIGHT * cv2.erode(land, near)
     cover = cv2.resize(cv2.inRange(label, OBJECT, OBJECT), grid_wh, interpolation=cv2.INTER_AREA)  # type: ignore[call-overload]
@@ -63,7 +65,7 @@ def obstacle_loss(target: KerasTensor, scores: KerasTensor) -> KerasTensor:
     false_alarms = ops.max_pool(surprises[..., WATER : WATER + 1] * target[..., _OPEN_WATER:], _PATCH_CELLS)
     # Bounded scores keep int8's 256 levels fine where the classes meet.
     restraint = 1e-4 * ops.mean(ops.square(scores))
-    return 4 * ops.mean(target[..., :4] * surprises) + ops.mean(false_alarms) + restraint
+    return 4 * ops.mean(target[..., :4] * surprises) + _FALSE_WEIGHT * ops.mean(false_alarms) + restraint
 
 
 def focal_loss(target: KerasTensor, scores: KerasTensor, gamma: float = 2.0, alpha: float = 0.25) -> KerasTensor:

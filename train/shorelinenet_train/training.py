@@ -20,6 +20,7 @@ from shorelinenet_train import history, losses, mobilenet, networks
 from shorelinenet_train.batches import batches
 from shorelinenet_train.datasets import DataSet, Sample
 from shorelinenet_train.evaluation import evaluate
+from shorelinenet_train.mining import hard_spots
 from shorelinenet_train.optimiser import RelativeSteps
 from shorelinenet_train.prepare import prepare
 from shorelinenet_train.sky_teacher import SkyTeacher, dino_teacher
@@ -56,6 +57,9 @@ def train(data_sets: Sequence[DataSet], recipe: Recipe, out: Path) -> None:
     keras.utils.set_random_seed(recipe.seed)
     model = _starting_model(recipe)
     frames = prepare(samples, out / "cache", lambda: _sky_teacher(samples, model if recipe.init else None))
+    detector = Detector(networks.KerasBackend(model))
+    # Before a resumed run's weights go in, so that it meets the same spots.
+    spots = hard_spots(detector, frames) if recipe.init and recipe.arch == "fast" else []
     rate = recipe.learning_rate
     optimiser = keras.optimizers.RMSprop(rate) if recipe.arch == "paper" else RelativeSteps(rate, global_clipnorm=2.0)
     optimiser.build(model.trainable_variables)
@@ -86,8 +90,6 @@ def train(data_sets: Sequence[DataSet], recipe: Recipe, out: Path) -> None:
         with replacing(state_path) as scratch:
             np.savez(scratch, *map(keras.ops.convert_to_numpy, variables), progress=progress, identity=identity)
 
-    detector = Detector(networks.KerasBackend(model))
-
     def validate(step: int, loss: float | None) -> None:
         sets = {data_set.name: evaluate(detector, data_set.val) for data_set in data_sets if data_set.val}
         minutes = (time.monotonic() - started_s) / 60
@@ -100,7 +102,7 @@ def train(data_sets: Sequence[DataSet], recipe: Recipe, out: Path) -> None:
         validate(0, None)
     input_wh, steps = networks.input_size_wh(model), range(first_step + 1, last_step + 1)
     windows = ((step, _window_wh(step, last_step, input_wh, recipe.arch)) for step in steps)
-    stream = batches(frames, recipe.arch, input_wh, recipe.batch_size, recipe.seed, windows)
+    stream = batches(frames, recipe.arch, input_wh, recipe.batch_size, recipe.seed, windows, spots)
     recent_losses = []
     bar = tqdm(steps, "training", last_step, initial=first_step, mininterval=1)
     for step, (inputs, targets) in zip(bar, stream, strict=True):

@@ -27,6 +27,7 @@ class _Sprite(NamedTuple):
     paint: np.ndarray
     opacity: np.ndarray
     min_contrast: float  # in grey levels; anything fainter would teach the network to guess
+    has_shape: bool  # else it is a speck, which only its colour sets apart
 
 
 def cut_outs(pair: Labelled) -> Iterator[CutOut]:
@@ -54,12 +55,12 @@ def float_cut_out(pair: Labelled, x: int, waterline_y: int, whole: Sequence[CutO
 def slip_under_bow(pair: Labelled, x: int, real: Sequence[CutOut], rng: Generator) -> None:
     """Something so near that only its top is still in the frame."""
     frame, bottom = pair[0], len(pair[0]) - 1
-    if real and rng.random() < 0.65:
+    if real and rng.random() < 0.5:
         sprite = _relit(real[int(rng.integers(len(real)))], frame, x, bottom, rng)
     else:
         sprite = _drawn(log_uniform(rng, 12, 120), frame[bottom, x], rng)
     height = len(sprite.opacity) - 2 * _MARGIN_PX
-    shown_px = rng.integers(3, 6) if rng.random() < 0.5 else int(log_uniform(rng, 3, height + 1))
+    shown_px = log_uniform(rng, 3, height + 1)
     _place(pair, sprite, x, bottom + 1 + max(height - int(shown_px), 0), rng)
 
 
@@ -96,7 +97,7 @@ def _drawn(size_px: float, water_bgr: np.ndarray, rng: Generator) -> _Sprite:
     shading[-_MARGIN_PX - round(height * rng.uniform(0, 0.1)) :] *= rng.uniform(0.5, 1)  # wet near the water
     paint = cv2.resize(bands[:, None], size_wh, interpolation=cv2.INTER_NEAREST) * shading[..., None]
     paint += rng.uniform(0, 0.5) * rng.random() * (water_bgr - paint)
-    return _Sprite(paint, np.asarray(cv2.GaussianBlur(opacity, (5, 5), rng.uniform(0.3, 0.8))), 16)
+    return _Sprite(paint, np.asarray(cv2.GaussianBlur(opacity, (5, 5), rng.uniform(0.3, 0.8))), 16, size_px > 7)
 
 
 def _relit(cut_out: CutOut, frame: np.ndarray, x: int, y: int, rng: Generator) -> _Sprite:
@@ -107,7 +108,19 @@ def _relit(cut_out: CutOut, frame: np.ndarray, x: int, y: int, rng: Generator) -
     water_bgr = frame[max(y - 4, 0) : y + 4, max(x - 8, 0) : x + 8].mean(axis=(0, 1))
     paint = water_bgr + (picture[..., :3] - cut_out.water_bgr) * log_uniform(rng, 0.7, 1.4)
     paint = cv2.copyMakeBorder(paint, *[_MARGIN_PX] * 4, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-    return _Sprite(paint, np.asarray(cv2.GaussianBlur(np.pad(picture[..., 3] / 255, _MARGIN_PX), (3, 3), 0.5)), 7)
+    opacity = cv2.GaussianBlur(np.pad(picture[..., 3] / 255, _MARGIN_PX), (3, 3), 0.5)
+    return _Sprite(paint, np.asarray(opacity), 10, min(size_wh) > 14)
+
+
+def _has_look_alikes(pair: Labelled, x: int, y: int, colour: np.ndarray) -> bool:
+    """Whether the water round a point has glints or ripples as striking as a speck of this colour would be."""
+    around = np.s_[max(y - 20, 0) : y + 20 : 2, max(x - 48, 0) : x + 48 : 2]
+    water = pair[0][around][pair[1][around] == WATER]
+    if not len(water):
+        return True
+    mean = water.mean(axis=0)
+    difference = colour - mean
+    return bool(((water - mean) @ difference > 0.8 * difference @ difference).mean() > 0.01)
 
 
 def _place(pair: Labelled, sprite: _Sprite, x: int, waterline_y: int, rng: Generator) -> None:
@@ -120,20 +133,30 @@ def _place(pair: Labelled, sprite: _Sprite, x: int, waterline_y: int, rng: Gener
     covered = opacity > 0.3
     if covered.sum() < 6 or np.abs(paint - frame[window])[covered].max(axis=1).mean() < sprite.min_contrast:
         return
+    if not sprite.has_shape and _has_look_alikes(pair, x, min(waterline_y, len(label)), paint[covered].mean(axis=0)):
+        return
     blend(frame[window], paint, opacity)
     label[window][covered] = OBJECT
 
-    if rng.random() < 0.75 and (rows := min(len(label) - waterline_y, len(opacity) - _MARGIN_PX - 1)) > 0:
-        below = np.s_[waterline_y : waterline_y + rows, window[1]]
-        reflection = np.dstack([paint * rng.uniform(0.55, 0.9), opacity]).astype(np.float32)
-        reflection = reflection[-_MARGIN_PX - 1 :: -1][:rows]
-        size_wh = reflection.shape[1::-1]
-        x_map, y_map = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size_wh))
-        ripple = smooth_noise(rng, (rows // int(rng.integers(1, 4)) + 1, 3), size_wh)
-        rippled = cv2.remap(reflection, x_map + ripple * (0.3 + width * rng.uniform(0, 0.04)), y_map, cv2.INTER_LINEAR)
-        fade = np.linspace(rng.uniform(0.2, 0.85), rng.uniform(0, 0.6), rows)[:, None]
-        fade = np.clip(fade * (1 + rng.uniform(0.05, 0.35) * ripple[::-1]), 0, 0.9)
-        blend(frame[below], rippled[..., :3], rippled[..., 3] * fade * (label[below] == WATER))
+    if rng.random() < 0.75 and waterline_y < len(label):
+        below = np.s_[waterline_y:, window[1]]
+        _reflect((frame[below], label[below]), paint, opacity, rng)
+
+
+def _reflect(below: Labelled, paint: np.ndarray, opacity: np.ndarray, rng: Generator) -> None:
+    """Ripples stretch a reflection, and break it into patches."""
+    stretch = rng.uniform(0.9, 1.6)
+    rows = min(len(below[1]), int(stretch * (len(opacity) - _MARGIN_PX)))
+    size_wh = (opacity.shape[1], rows)
+    x_map, y_map = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size_wh))
+    ripple = smooth_noise(rng, (rows // int(rng.integers(1, 5)) + 1, 3), size_wh)
+    x_map += ripple * (0.3 + size_wh[0] * rng.uniform(0, 0.06))
+    y_map = len(opacity) - _MARGIN_PX - 1 - y_map / stretch * (1 + rng.uniform(0, 0.12) * ripple[:, ::-1])
+    picture = np.dstack([paint * rng.uniform(0.55, 0.9), opacity]).astype(np.float32)
+    reflection = cv2.remap(picture, x_map, y_map.astype(np.float32), cv2.INTER_LINEAR)
+    fade = np.linspace(rng.uniform(0.2, 0.85), rng.uniform(0, 0.6), rows)[:, None]
+    fade = np.clip(fade * (1 + rng.uniform(0.05, 0.4) * ripple[::-1]), 0, 0.9)
+    blend(below[0][:rows], reflection[..., :3], reflection[..., 3] * fade * (below[1][:rows] == WATER))
 
 
 def float_line(pair: Labelled, x: int, y: int, rng: Generator) -> None:

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from shorelinenet_train.augment import log_uniform, recolour
-from shorelinenet_train.staging.paint import smooth_noise
+from shorelinenet.model_format import SKY, WATER
+from shorelinenet_train.augment import Labelled, log_uniform, recolour
+from shorelinenet_train.staging.paint import blend, smooth_noise
 
 
 def tint(frame: np.ndarray, wet: np.ndarray, rng: Generator) -> None:
@@ -34,3 +35,26 @@ def glitter(frame: np.ndarray, wet: np.ndarray, rng: Generator) -> None:
     sparks[rng.integers(0, height, count), xs] = rng.exponential(600, count)
     sparks = cv2.convertScaleAbs(cv2.GaussianBlur(sparks, (7, 3), rng.uniform(0.7, 1.8), sigmaY=0.55)) & wet
     cv2.add(frame, cv2.merge([sparks] * 3), frame)
+
+
+def open_sea(pair: Labelled, shore_rows: np.ndarray, rng: Generator) -> None:
+    """Sky in place of the shore. Far water is smooth, and without this would pass for a hazy coast."""
+    frame, label = pair
+    height, width = label.shape
+    columns = np.arange(width)
+    horizon = np.polyval(np.polyfit(columns, shore_rows, 1), columns)
+    horizon += np.percentile(shore_rows - horizon, 98) + rng.uniform(2, 12)
+    if not 0.05 * height < horizon.mean() < 0.75 * height:
+        return
+    below_px = (np.arange(height)[:, None] - horizon).astype(np.float32)
+    far = np.clip(1.3 - below_px / log_uniform(rng, 8, 60), 0, 1)
+    smooth = cv2.blur(frame, (int(rng.integers(3, 25)), int(rng.integers(1, 5))))
+    smooth = cv2.convertScaleAbs(smooth, alpha=rng.uniform(0.7, 1.1), beta=rng.uniform(-10, 25))
+    blend(frame, smooth, far * (label == WATER))
+
+    haze = rng.uniform(150, 245) + np.array([1, 0.3, -1]) * rng.uniform(-8, 20)
+    zenith = haze - np.array([0.2, 0.7, 1.2]) * rng.uniform(0, 90)
+    shares = np.clip(-below_px[::8, ::8] / height + 0.05 * rng.standard_normal(below_px[::8, ::8].shape), 0, 1)
+    sky = cv2.resize(np.clip(haze + shares[..., None] * (zenith - haze), 0, 255).astype(np.uint8), (width, height))
+    blend(frame, sky, np.clip(0.5 - below_px / rng.uniform(1, 3), 0, 1))
+    label[below_px < 0] = SKY
