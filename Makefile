@@ -28,10 +28,11 @@ test-rtsp: $(VENV)/.dev
 # Trains and bundles the default model: make model DATA=folder-that-holds-the-three-sets
 TRAIN = $(BIN)/shoreline-train $(addprefix --data $(DATA)/,mastr1325 usvinland tampere)
 model: $(VENV)/.dev
-	$(TRAIN) --epochs 80 --out runs/main
-	mkdir -p runs/tuned && ln -sfn ../main/cache runs/tuned/cache
-	$(TRAIN) --init runs/main/last.keras --epochs 5 --learning-rate 0.0015 --seed 2 --out runs/tuned
-	$(MAKE) bundle MODEL=runs/tuned/last.keras
+	$(TRAIN) --epochs 165 --out runs/main
+	mkdir -p runs/mined runs/final && ln -sfn ../main/cache runs/mined/cache && ln -sfn ../main/cache runs/final/cache
+	$(TRAIN) --init runs/main/last.keras --epochs 20 --learning-rate 0.004 --seed 4 --out runs/mined
+	$(TRAIN) --init runs/mined/last.keras --epochs 50 --learning-rate 0.005 --seed 5 --out runs/final
+	$(MAKE) bundle MODEL=runs/final/last.keras
 
 $(UV):
 	$(PYTHON) -m venv $(VENV)

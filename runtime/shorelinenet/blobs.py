@@ -9,8 +9,6 @@ _LAND_WIDTH_SHARE = 0.5
 _DENT_DEPTH_SHARE = 0.01  # of the frame's height
 _EDGE_BOAT_SHARE = 0.01  # of the frame's area
 _BUMP_WIDTH_CELLS, _BUMP_DEPTH_CELLS = 9, 1.0
-_STEEP = 1.0
-_HIDDEN_CELLS = 1
 _SLIVER_CELLS_HW = (2, 9)
 _FRAGMENT_GAP_CELLS, _FRAGMENT_AREA_RATIO = 2, 20
 _MAX_MERGED = 500  # beyond it, comparing all pairs would cost more than the network
@@ -47,7 +45,7 @@ def _bridged(top: np.ndarray, edge: np.ndarray, rows: int) -> np.ndarray:
     for start, stop in _runs(depth >= min_depth):
         deepest = depth[start:stop].max()
         # A bank falls away gently; a hull has a steep side, or is deep for its width.
-        steep = wall[start:stop].max() >= max(_STEEP * min_depth, 0.4 * deepest)
+        steep = wall[start:stop].max() >= max(min_depth, 0.4 * deepest)
         if steep or (start > 0 and stop < columns and deepest >= 0.15 * (stop - start)):
             bridged[start:stop] = np.ceil((edge - depth)[start:stop]) + 1
 
@@ -75,7 +73,10 @@ def obstacle_boxes(
     edge: np.ndarray,
     water_margin: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes as x, y, width and height in cells, and by how much each one's surest cell is not water."""
+    """Boxes as x, y, width and height in cells, and by how much each one's surest cell is not water.
+
+    `top` is each column's first navigable row, and `edge` the same to a fraction of a cell.
+    """
     rows, columns = solid.shape
     row_numbers = np.arange(rows, dtype=np.int16)[:, None]
     shore = _bridged(top, edge, rows).astype(np.int16)
@@ -110,7 +111,7 @@ def obstacle_boxes(
         labels, stats = _components(jutting)
         peaks = _peaks(labels.ravel()[cells], -water_margin.ravel()[cells], len(stats))
         kept = stats[:, 4] >= _MIN_SHORE_PART_CELLS
-        raised = np.minimum(stats[:, 1], _HIDDEN_CELLS)  # its upper part stands against the land
+        raised = stats[:, 1] > 0  # its upper part stands against the land
         stats[:, 1] -= raised
         stats[:, 3] += raised
         boxes, margins = np.vstack([boxes, stats[kept, :4]]), np.concatenate([margins, peaks[kept]])

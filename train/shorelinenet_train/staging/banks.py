@@ -23,7 +23,7 @@ def build_bank(pair: Labelled, donor: Labelled, shore_rows: np.ndarray, rng: Gen
     far_y = shore_y + rng.random() ** 2 * 0.5 * (height - shore_y)
     near_y = far_y + rng.uniform(0, 2.2) * (height - far_y)
     is_tall = rng.random() < 0.8
-    is_overgrown = is_tall and rng.random() < 0.3
+    is_overgrown = is_tall and rng.random() < 0.35
     near_tall = near_y - rng.uniform(-0.4, 0.9) * shore_y + 8 if is_tall else rng.uniform(0.05, 0.3) * height
     far_tall = near_tall * rng.uniform(0.08, 0.6 if is_tall else 1)
     corners = np.array([[near_x, near_y], [far_x, far_y], [far_x, far_y - far_tall], [near_x, near_y - near_tall]])
@@ -57,9 +57,10 @@ def build_bank(pair: Labelled, donor: Labelled, shore_rows: np.ndarray, rng: Gen
 
 
 def _land_texture(donor: Labelled, colour: np.ndarray, rng: Generator) -> np.ndarray:
-    land = np.argwhere(donor[1][::8, ::8] == OBSTACLE) * 8
+    depths = cv2.distanceTransform((donor[1][::8, ::8] == OBSTACLE).view(np.uint8), cv2.DIST_C, 3)
+    land = np.argwhere(depths > 0.6 * depths.max()) * 8
     centre = tuple((land[rng.integers(len(land))][::-1] if len(land) else np.zeros(2)).astype(float))
-    patch_wh = (int(log_uniform(rng, 32, 200)),) * 2
+    patch_wh = (int(log_uniform(rng, 50, 220)),) * 2
     patch = cv2.getRectSubPix(donor[0], patch_wh, centre)
     # Anything but land in the patch would teach that water is a wall.
     patch[cv2.getRectSubPix((donor[1] == OBSTACLE).view(np.uint8), patch_wh, centre) == 0] = colour
@@ -68,7 +69,7 @@ def _land_texture(donor: Labelled, colour: np.ndarray, rng: Generator) -> np.nda
 
 def _wall(land: np.ndarray, colour: np.ndarray, rng: Generator) -> np.ndarray:
     """Concrete, planks or stone, tinged by the land, and sometimes with plants or that land on top."""
-    tinge = float(rng.choice((0.04, 0.1, 0.25, 0.5, 1.0)))
+    tinge = float(rng.choice((0.04, 0.15, 0.35, 0.6, 1.0, 1.0)))
     texture = land * tinge + ((1 - tinge) * colour).astype(np.float32)
     streaks = smooth_noise(rng, (int(rng.integers(1, 12)), int(rng.integers(6, 160))), _TEXTURE_WH)
     shade = 1 + streaks * log_uniform(rng, 0.01, 0.12)
@@ -90,9 +91,11 @@ def _plants(land: np.ndarray, rng: Generator) -> np.ndarray:
     for _ in range(2):
         stalks = smooth_noise(rng, (int(log_uniform(rng, 8, 120)), int(rng.integers(90, 256))), _TEXTURE_WH)
         leaning = np.array([[1, rng.normal(0, 0.25), 0], [0, 1, 0]])
-        shade += cv2.warpAffine(stalks, leaning, _TEXTURE_WH, borderMode=cv2.BORDER_WRAP) * rng.uniform(0.06, 0.25)
+        shade += cv2.warpAffine(stalks, leaning, _TEXTURE_WH, borderMode=cv2.BORDER_WRAP) * log_uniform(
+            rng, 0.025, 0.22
+        )
     shade += smooth_noise(rng, (14, 20), _TEXTURE_WH) * rng.uniform(0.05, 0.2)
     shade *= np.linspace(1, rng.uniform(0.3, 1), _TEXTURE_PX, dtype=np.float32)[:, None] * rng.uniform(0.55, 1.3)
     dryness = np.clip(rng.uniform(-0.2, 1.2) + 0.3 * smooth_noise(rng, (4, 5), _TEXTURE_WH), 0, 1)[..., None]
     colours = (_LEAVES_BGR + dryness * (_REEDS_BGR - _LEAVES_BGR)).astype(np.float32)
-    return (colours + float(rng.uniform(0, 0.4)) * (land - colours)) * shade[..., None]
+    return (colours + float(rng.uniform(0, 0.9)) * (land - colours)) * shade[..., None]
