@@ -91,7 +91,9 @@ def _navigable(wet: np.ndarray, hull: np.ndarray | None) -> np.ndarray:
     navigable = wet.astype(np.uint8)
     # Outlines cost a tenth of what labelling so large an area does.
     contours, links = cv2.findContours(navigable, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    outlines = [contours[index][:, 0] for index in np.flatnonzero(links[0, :, 3] < 0).tolist()] if contours else []
+    outlines: list[np.ndarray] = (
+        [contours[index][:, 0] for index in np.flatnonzero(links[0, :, 3] < 0).tolist()] if contours else []
+    )
     areas = [cv2.contourArea(outline) + len(outline) / 2 + 1 for outline in outlines]  # in cells, by Pick's theorem
     if len(outlines) > 1:
         largest_area = max(areas)
