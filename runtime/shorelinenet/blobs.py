@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from shorelinenet.regions import find_regions, runs
+
 _MIN_OBSTACLE_CELLS = 2
 _MIN_SHORE_PART_CELLS = 4
 _LAND_WIDTH_SHARE = 0.5
@@ -12,17 +14,6 @@ _BUMP_WIDTH_CELLS, _BUMP_DEPTH_CELLS = 9, 1.0
 _SLIVER_CELLS_HW = (2, 9)
 _FRAGMENT_GAP_CELLS, _FRAGMENT_AREA_RATIO = 2, 20
 _MAX_MERGED = 500  # beyond it, comparing all pairs would cost more than the network
-
-
-def _components(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Labels, and each label's x, y, width, height and area. The background's area reads 0."""
-    labels = np.zeros(cells.shape, np.int32)
-    _, top, _, height = cv2.boundingRect(cells.view(np.uint8))
-    band = np.s_[top : top + max(height, 1)]  # the search costs as much in empty rows
-    stats = cv2.connectedComponentsWithStats(cells[band].view(np.uint8), labels[band])[2]
-    stats[:, 1] += top
-    stats[0] = 0
-    return labels, stats
 
 
 def _bridged(top: np.ndarray, edge: np.ndarray, rows: int) -> np.ndarray:
@@ -39,30 +30,26 @@ def _bridged(top: np.ndarray, edge: np.ndarray, rows: int) -> np.ndarray:
 
     depth = dent_depths(int(columns * _LAND_WIDTH_SHARE))
     min_depth = max(_DENT_DEPTH_SHARE * rows, 1.5)
-    padded = np.concatenate([depth[:1], depth[:1], depth, depth[-1:], depth[-1:]])
-    wall = np.abs(padded[4:] - padded[:-4])
-    bridged = top.copy()
-    for start, stop in _runs(depth >= min_depth):
-        deepest = depth[start:stop].max()
-        # A bank falls away gently; a hull has a steep side, or is deep for its width.
-        steep = wall[start:stop].max() >= max(min_depth, 0.4 * deepest)
-        if steep or (start > 0 and stop < columns and deepest >= 0.15 * (stop - start)):
-            bridged[start:stop] = np.ceil((edge - depth)[start:stop]) + 1
+    bridged = top.astype(np.int16)
+    if dents := runs(depth >= min_depth):
+        padded = np.concatenate([depth[:1], depth[:1], depth, depth[-1:], depth[-1:]])
+        depths, walls = depth.tolist(), np.abs(padded[4:] - padded[:-4]).tolist()
+        for start, stop in dents:
+            deepest = max(depths[start:stop])
+            # A bank falls away gently; a hull has a steep side, or is deep for its width.
+            steep = max(walls[start:stop]) >= max(min_depth, 0.4 * deepest)
+            if steep or (start > 0 and stop < columns and deepest >= 0.15 * (stop - start)):
+                bridged[start:stop] = np.ceil(edge[start:stop] - depth[start:stop]) + 1
 
     # A far boat just off the shore only makes a bump in it, a cell or so deep.
     depth = dent_depths(_BUMP_WIDTH_CELLS)
-    for start, stop in _runs(depth >= _BUMP_DEPTH_CELLS / 3):
+    depths = depth.tolist()
+    for start, stop in runs(depth >= _BUMP_DEPTH_CELLS / 3):
         run = np.s_[start:stop]
-        is_new = (bridged[run] >= top[run] - 1).all()
-        if is_new and start > 0 and stop < columns and depth[run].max() >= _BUMP_DEPTH_CELLS:
+        is_bump = start > 0 and stop < columns and max(depths[run]) >= _BUMP_DEPTH_CELLS
+        if is_bump and (bridged[run] >= top[run] - 1).all():
             bridged[run] = top[run] - 2
     return bridged
-
-
-def _runs(flags: np.ndarray) -> list[list[int]]:
-    """The start and stop of each run of true flags."""
-    padded = np.concatenate([[False], flags, [False]])
-    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2).tolist()
 
 
 def obstacle_boxes(
@@ -73,49 +60,46 @@ def obstacle_boxes(
     edge: np.ndarray,
     water_margin: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes as x, y, width and height in cells, and by how much each one's surest cell is not water.
+    """Corners in cells, [4, obstacles], and by how much each one's surest cell is not water.
 
     `top` is each column's first navigable row, and `edge` the same to a fraction of a cell.
     """
     rows, columns = solid.shape
     row_numbers = np.arange(rows, dtype=np.int16)[:, None]
-    shore = _bridged(top, edge, rows).astype(np.int16)
+    shore = _bridged(top, edge, rows)
     before_shore = row_numbers >= shore
     # Sky cannot lie in the water: whatever looks like it there is in the way.
     solid = solid & (before_shore | ~sky)
     solid &= before_shore | ~_slivers(solid)
-    labels, stats = _components(solid)
-    x, _, width, _, area = stats.T
-    at_side = (x == 0) | (x + width == columns)
-    large = area > _EDGE_BOAT_SHARE * solid.size
-    wide = width > _LAND_WIDTH_SHARE * columns
+    labels, corners, areas = find_regions(solid)
 
-    afloat = solid & (cv2.dilate(navigable.view(np.uint8), None) > 0)  # type: ignore[call-overload]
-    touches_water = np.zeros(len(stats), bool)
-    touches_water[labels[afloat]] = True
-    cells = np.flatnonzero(solid & before_shore)
-    owners = labels.ravel()[cells]
-    area_before_shore = np.bincount(owners, minlength=len(stats))
-    is_land = (wide & (area_before_shore < area)) | (at_side & (area_before_shore < 0.15 * area) & large)
-    whole = touches_water & ~is_land & (area >= _MIN_OBSTACLE_CELLS)
-
-    sampled = np.flatnonzero(solid & (row_numbers >= shore - 3))
-    peaks = _peaks(labels.ravel()[sampled], -water_margin.ravel()[sampled], len(stats))
-    boxes, margins = _merged(stats[whole, :4], peaks[whole])
+    # Nothing far behind the shoreline bears on a region's kind or its score.
+    cells = (solid & (row_numbers >= shore - 3)).ravel().nonzero()[0]
+    owners, margins = labels.take(cells).astype(np.intp), -water_margin.take(cells)
+    is_before = before_shore.take(cells)
+    by_water = cv2.dilate(navigable.view(np.uint8), None).view(bool)  # type: ignore[call-overload]
+    touches_water = np.bincount(labels[solid & by_water], minlength=len(areas)) > 0
+    areas_before = np.bincount(owners[is_before], minlength=len(areas))
+    left, _, right, _ = corners
+    is_headland = ((left == 0) | (right == columns)) & (areas > _EDGE_BOAT_SHARE * solid.size)
+    is_land = (right - left > _LAND_WIDTH_SHARE * columns) & (areas_before < areas)
+    is_land |= is_headland & (areas_before < 0.15 * areas)
+    whole = touches_water & ~is_land & (areas >= _MIN_OBSTACLE_CELLS)
+    boxes, peaks = _merged(corners[:, whole], _peaks(owners, margins, len(areas))[whole])
 
     # What juts out of the land into the water: a moored boat, a jetty, a buoy against the shore.
-    cells = cells[is_land[owners]]
-    if len(cells) >= _MIN_SHORE_PART_CELLS:
-        jutting = np.zeros_like(solid)
-        jutting.ravel()[cells] = True
-        labels, stats = _components(jutting)
-        peaks = _peaks(labels.ravel()[cells], -water_margin.ravel()[cells], len(stats))
-        kept = stats[:, 4] >= _MIN_SHORE_PART_CELLS
-        raised = stats[:, 1] > 0  # its upper part stands against the land
-        stats[:, 1] -= raised
-        stats[:, 3] += raised
-        boxes, margins = np.vstack([boxes, stats[kept, :4]]), np.concatenate([margins, peaks[kept]])
-    return boxes, margins
+    juts = is_before & is_land[owners]
+    if len(cells := cells[juts]) >= _MIN_SHORE_PART_CELLS:
+        first_row, last_row = cells[0] // columns, cells[-1] // columns
+        jutting = np.zeros((last_row + 1 - first_row, columns), bool)
+        jutting.put(cells := cells - first_row * columns, True)
+        labels, corners, areas = find_regions(jutting)
+        corners[1::2] += first_row
+        corners[1] -= corners[1] > 0  # its upper part stands against the land
+        kept = areas >= _MIN_SHORE_PART_CELLS
+        boxes = np.concatenate([boxes, corners[:, kept]], axis=1)
+        peaks = np.concatenate([peaks, _peaks(labels.take(cells), margins[juts], len(areas))[kept]])
+    return boxes, peaks
 
 
 def _slivers(solid: np.ndarray) -> np.ndarray:
@@ -127,24 +111,25 @@ def _slivers(solid: np.ndarray) -> np.ndarray:
     return long > thick
 
 
-def _merged(boxes: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _merged(corners: np.ndarray, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A thing that comes out in pieces gets one box: each piece joins the largest that it all but touches."""
-    if not 1 < len(boxes) <= _MAX_MERGED:
-        return boxes, margins
-    left, top, width, height = boxes.T.astype(np.int16, order="C")
-    right, bottom, area = left + width, top + height, boxes[:, 2] * boxes[:, 3]
+    if not 1 < (count := len(margins)) <= _MAX_MERGED:
+        return corners, margins
+    left, top, right, bottom = corners.astype(np.int16, order="C")
     reaches = (left[:, None] <= right + _FRAGMENT_GAP_CELLS) & (top[:, None] <= bottom + _FRAGMENT_GAP_CELLS)
-    piece, other = np.nonzero(reaches & reaches.T)
-    order = np.argsort(area[other], kind="stable")
+    piece, other = np.divmod((reaches & reaches.T).ravel().nonzero()[0], count)
+    if len(piece) == count:  # each reaches only itself
+        return corners, margins
+    area = (corners[2] - corners[0]) * (corners[3] - corners[1])
+    order = area[other].argsort(kind="stable")
     order = order[(area[other] <= _FRAGMENT_AREA_RATIO * area[piece])[order]]
-    parents = np.empty(len(boxes), np.intp)
+    parents = np.empty(count, np.intp)
     parents[piece[order]] = other[order]  # the last write, which is the largest, stays
     parents = parents[parents]
-    corners, margins = np.column_stack([-left, -top, right, bottom]), margins.copy()
-    np.maximum.at(corners, parents, corners)
-    np.maximum.at(margins, parents, margins)
-    heads = np.flatnonzero(np.bincount(parents))
-    return np.hstack([-corners[heads, :2], corners[heads, 2:] + corners[heads, :2]]), margins[heads]
+    for values, outermost in zip((*corners, margins), [np.minimum] * 2 + [np.maximum] * 3, strict=True):
+        outermost.at(values, parents, values.copy())
+    heads = np.bincount(parents).nonzero()[0]
+    return corners[:, heads], margins[heads]
 
 
 def _peaks(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:

@@ -57,12 +57,10 @@ def _far_edge(scene: Scene, lens: Lens) -> tuple[np.ndarray, np.ndarray]:
     """Directions to the top of the water in evenly spread columns, and whether each has only sky above it."""
     rows, columns = scene.navigable.shape
     x = ((np.arange(_SAMPLE_COUNT) + 0.5) * columns / _SAMPLE_COUNT).astype(int)
-    top = scene.navigable[:, x].argmax(axis=0)
-    x, top = x[top > 0], top[top > 0]
-    inside, outside = scene.water_margin[top, x], scene.water_margin[top - 1, x]
-    y = top + 0.5 - inside / np.maximum(inside - np.minimum(outside, 0), 1e-6)
+    x = x[(scene.top_rows[x] > 0) & (scene.top_rows[x] < rows)]
+    top, y = scene.top_rows[x], scene.edge_rows[x]
     solid_above = (scene.sky_margin[:, x] <= 0) & (np.arange(rows)[:, None] < top)
     # Something overhead, such as an awning or a fisheye's black rim, does not hide the horizon.
     solid_above &= np.arange(rows)[:, None] >= top - rows // 8
-    under_sky = (outside <= 0) & ~solid_above.any(axis=0)
+    under_sky = (scene.water_margin[top - 1, x] <= 0) & ~solid_above.any(axis=0)
     return lens.rays(np.column_stack([x + 0.5, y]) * cell_size_wh(scene), scene.size_wh), under_sky

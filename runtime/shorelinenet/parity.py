@@ -76,9 +76,9 @@ class Parity:
 
         nudge = np.eye(CLASS_COUNT, dtype=np.float32)[WATER] * self.tolerance.undecided_logits
         bounds = np.array(
-            [_water_top(scene) for scene in (expected, _scene(reference + nudge), _scene(reference - nudge))]
+            [scene.top_rows for scene in (expected, _scene(reference + nudge), _scene(reference - nudge))]
         )
-        top, row_px = _water_top(seen), frame_height_px / len(wanted)
+        top, row_px = seen.top_rows, frame_height_px / len(wanted)
         self.shoreline_sum_px += float(np.abs(top - bounds[0]).mean()) * row_px
         self.shoreline_clear_sum_px += float(np.abs(top - top.clip(bounds.min(0), bounds.max(0))).mean()) * row_px
 
@@ -144,10 +144,6 @@ def rendered_inputs(count: int, size_wh: tuple[int, int], seed: int) -> list[np.
 
 def _scene(scores: np.ndarray) -> Scene:
     return extract_scene(scores, (scores.shape[1], scores.shape[0]))
-
-
-def _water_top(scene: Scene) -> np.ndarray:
-    return np.where(scene.navigable.any(axis=0), scene.navigable.argmax(axis=0), len(scene.navigable))
 
 
 def _objects_kept(scene: Scene, other: Scene) -> list[bool]:

@@ -11,12 +11,14 @@ import numpy as np
 
 from shorelinenet.blobs import obstacle_boxes
 from shorelinenet.model_format import SKY, WATER
+from shorelinenet.regions import find_regions, first_rows
 
 _MIN_POOL_SHARE = 0.05  # of the largest body of water
 _LEVELS_PER_LOGIT = 8
+_TIE_LEVEL = 127.992  # a tie, which int8 scores make common, goes to the obstacle
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)  # a frozen one takes four times as long to make, and a frame can hold hundreds
 class Obstacle:
     """A box in the frame's pixels, with its right and bottom edges exclusive."""
 
@@ -35,6 +37,8 @@ class Scene:
     shoreline: np.ndarray  # [points, 2]: x and y in pixels, left to right; empty without water
     obstacles: list[Obstacle]
     navigable: np.ndarray = field(repr=False)  # bool grid
+    top_rows: np.ndarray = field(repr=False)  # each column's first navigable row; the grid's height without one
+    edge_rows: np.ndarray = field(repr=False)  # the same, to a fraction of a cell
     water_margin: np.ndarray = field(repr=False)  # logit of water over the next class; 0 on the water's edge
     sky_margin: np.ndarray = field(repr=False)  # logit of sky over obstacle
 
@@ -45,7 +49,7 @@ class Scene:
 
     def mask_at(self, size_wh: tuple[int, int]) -> np.ndarray:
         def where_positive(margin: np.ndarray, value: int) -> np.ndarray:
-            levels = np.clip(margin * _LEVELS_PER_LOGIT + 128, 0, 255).astype(np.uint8)
+            levels = np.clip(margin * _LEVELS_PER_LOGIT + _TIE_LEVEL, 0, 255).astype(np.uint8)
             return cv2.threshold(cv2.resize(levels, size_wh), 127, value, cv2.THRESH_BINARY)[1]
 
         water = where_positive(self.water_margin, WATER)
@@ -60,51 +64,44 @@ def hull_cells(hull: np.ndarray, grid_shape: tuple[int, ...]) -> np.ndarray:
 def extract_scene(scores: np.ndarray, size_wh: tuple[int, int], hull: np.ndarray | None = None) -> Scene:
     """`scores` are float32 logits, [rows, columns, 3]. `hull` is a bool grid of cells that hold no obstacle."""
     obstacle, water, sky = scores.transpose(2, 0, 1).copy()
-    # A tie, which int8 scores make common, goes to the obstacle.
-    water_margin, sky_margin = water - np.maximum(obstacle, sky) - 1e-3, sky - obstacle - 1e-3
+    water_margin = np.subtract(water, np.maximum(obstacle, sky), out=water)
+    sky_margin = np.subtract(sky, obstacle, out=sky)
     wet = water_margin > 0
     if hull is not None:
         wet &= ~hull
     navigable = _navigable(wet, hull)
-    if not navigable.any():
-        return Scene(size_wh, np.empty((0, 2)), [], navigable, water_margin, sky_margin)
-
     rows, columns = wet.shape
-    top = navigable.argmax(axis=0)
-    top[~navigable[top, np.arange(columns)]] = rows
+    top = first_rows(navigable)
     edge = _edge_rows(top, water_margin)
-    solid = ~wet if hull is None else ~(wet | hull)
-    boxes, peak_margins = obstacle_boxes(solid, sky_margin > 0, navigable, top, edge, water_margin)
+    grids = navigable, top, edge, water_margin, sky_margin
+    if not len(wet_columns := (top < rows).nonzero()[0]):
+        return Scene(size_wh, np.empty((0, 2)), [], *grids)
 
-    cell_wh = np.array(size_wh) / (columns, rows)
-    corners = np.hstack([np.floor(boxes[:, :2] * cell_wh), np.ceil((boxes[:, :2] + boxes[:, 2:]) * cell_wh - 1e-6)])
+    solid = ~wet if hull is None else ~(wet | hull)
+    cells, peak_margins = obstacle_boxes(solid, sky_margin > 0, navigable, top, edge, water_margin)
+    cell_wh = size_wh[0] / columns, size_wh[1] / rows
+    corners = cells * np.array(cell_wh * 2)[:, None]
+    corners[2:] += 1 - 1e-6  # rounds outwards
     confidences = 0.5 + 0.5 * np.tanh(peak_margins / 2, dtype=np.float64)
-    obstacles = [
-        Obstacle(tuple(box), score)
-        for box, score in zip(corners.astype(int).tolist(), confidences.tolist(), strict=True)
-    ]
-    return Scene(size_wh, _shoreline(edge, rows, size_wh), obstacles, navigable, water_margin, sky_margin)
+    obstacles = list(map(Obstacle, zip(*corners.astype(int).tolist(), strict=True), confidences.tolist()))
+    shoreline = _outline(edge, wet_columns[0], wet_columns[-1] + 1) * cell_wh
+    return Scene(size_wh, np.minimum(shoreline, (size_wh[0] - 1, size_wh[1] - 1)), obstacles, *grids)
 
 
 def _navigable(wet: np.ndarray, hull: np.ndarray | None) -> np.ndarray:
     """The largest body of water, and those that a pole or a boat has merely cut off from it."""
-    navigable = wet.astype(np.uint8)
-    # Outlines cost a tenth of what labelling so large an area does.
-    contours, links = cv2.findContours(navigable, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    outlines: list[np.ndarray] = (
-        [contours[index][:, 0] for index in np.flatnonzero(links[0, :, 3] < 0).tolist()] if contours else []
-    )
-    areas = [cv2.contourArea(outline) + len(outline) / 2 + 1 for outline in outlines]  # in cells, by Pick's theorem
-    if len(outlines) > 1:
-        largest_area = max(areas)
-        largest_top = cv2.boundingRect(outlines[areas.index(largest_area)])[1]
-        for outline, area in zip(outlines, areas, strict=True):
-            _, top, _, height = cv2.boundingRect(outline)
-            if top + height == len(wet) or (top + height >= largest_top and area >= _MIN_POOL_SHARE * largest_area):
-                continue
-            if hull is None or not hull[outline[:, 1] + 1, outline[:, 0]].any():
-                cv2.floodFill(navigable, None, outline[0].tolist(), (0,), flags=8)  # type: ignore[call-overload]
-    return navigable.view(bool)
+    labels, (_, top, _, bottom), areas = find_regions(wet)
+    largest = areas.argmax()
+    kept = (bottom == len(wet)) | ((bottom >= top[largest]) & (areas >= _MIN_POOL_SHARE * areas[largest]))
+    if hull is not None:
+        kept[labels[:-1][hull[1:]]] = True
+    if kept[1:].all():
+        return wet
+    kept[0] = False
+    dropped = np.s_[top[1:][~kept[1:]].min() : bottom[~kept].max()]
+    navigable = wet.copy()
+    navigable[dropped] = kept.take(labels[dropped])
+    return navigable
 
 
 def _edge_rows(top: np.ndarray, water_margin: np.ndarray) -> np.ndarray:
@@ -115,9 +112,9 @@ def _edge_rows(top: np.ndarray, water_margin: np.ndarray) -> np.ndarray:
     return np.where(crosses, top + 0.5 - inside / np.maximum(inside - outside, 1e-6), top)
 
 
-def _shoreline(edge: np.ndarray, rows: int, size_wh: tuple[int, int]) -> np.ndarray:
-    wet_columns = np.flatnonzero(edge < rows)
-    x = np.arange(wet_columns[0], wet_columns[-1] + 1)
-    points = cv2.approxPolyDP(np.column_stack([x + 0.5, edge[x]]).astype(np.float32), 0.25, closed=False)[:, 0]
-    points[0, 0], points[-1, 0] = x[0], x[-1] + 1
-    return np.clip(points * np.array(size_wh) / (len(edge), rows), 0, np.array(size_wh) - 1)
+def _outline(edge: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """Few points, as x and y in cells, that follow `edge` between two columns."""
+    points = np.array([np.arange(start + 0.5, stop), edge[start:stop]]).T.astype(np.float32, order="C")
+    points = cv2.approxPolyDP(points, 0.25, closed=False)[:, 0]
+    points[0, 0], points[-1, 0] = start, stop
+    return points
