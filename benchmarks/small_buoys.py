@@ -11,6 +11,7 @@ import numpy as np
 
 from shorelinenet import OBSTACLE, WATER, Detector
 from shorelinenet.images import read_image
+from shorelinenet.sampling import spread
 from shorelinenet_train.datasets import open_data_set
 
 COLOURS_BGR = {
@@ -29,7 +30,7 @@ FRAMES_PER_SET = 40
 def found_percent(detector: Detector, root: Path) -> list[int]:
     samples, rng = open_data_set(root).val, np.random.default_rng(0)
     found = []
-    for index in np.linspace(0, len(samples) - 1, FRAMES_PER_SET).astype(int):
+    for index in spread(len(samples), FRAMES_PER_SET):
         frame, label = read_image(samples[index].image_path), samples[index].read_label()
         open_water = cv2.erode((label == WATER).view(np.uint8), np.ones((21, 21), np.uint8), borderValue=0)
         y, x = rng.choice(np.argwhere(open_water)) + 0.5

@@ -4,7 +4,8 @@ import pytest
 from shorelinenet import OBSTACLE, SKY, WATER
 from shorelinenet_train.labels import OBJECT
 from shorelinenet_train.staging import stage
-from shorelinenet_train.staging.objects import cut_outs, float_cut_out, slip_under_bow
+from shorelinenet_train.staging.banks import build_bank
+from shorelinenet_train.staging.objects import Stock, cut_outs, float_ball, float_cut_out, slip_under_bow
 from shorelinenet_train.staging.water import open_sea
 
 
@@ -17,9 +18,9 @@ def test_staging_never_makes_water_wherever_the_frame_cuts_it(seed):
         before = np.full((height, width), WATER, np.uint8)
         before[: rng.integers(height)] = rng.choice([OBSTACLE, SKY])
         frame, label = rng.integers(90, 110, (height, width, 3), np.uint8), before.copy()
-        stage((frame, label), rng, (frame.copy(), before) if rng.random() < 0.2 else None, real)
+        stage((frame, label), rng, (frame.copy(), before) if rng.random() < 0.2 else None, Stock.of(real))
         real += cut_outs((frame, label))
-        assert WATER not in label[label != before]
+        assert set(label[label != before]) <= {OBSTACLE, OBJECT, SKY}
         staged += (label == OBJECT).any()
     assert staged > 30
 
@@ -47,6 +48,32 @@ def test_a_cut_out_keeps_its_contrast_on_other_water(seed):
     float_cut_out((frame, label), 40, 30, [next(cut_outs(with_objects()))], np.random.default_rng(seed))
     assert np.nonzero(label == OBJECT)[0].max() == 29
     assert 0.7 * 60 <= frame.max() - 140 <= 1.4 * 60
+
+
+def test_balls_are_buoy_sized_and_mostly_white_or_black():
+    rng, widths, levels = np.random.default_rng(0), [], []
+    for _ in range(60):
+        frame, label = open_water(125)
+        float_ball((frame, label), 40, 30, rng)
+        if (label == OBJECT).any():
+            widths.append((label == OBJECT).any(axis=0).sum())
+            levels.append(np.median(frame[label == OBJECT]))
+    assert 6 <= min(widths) <= 8 < max(widths) <= 14
+    assert sum(level < 60 for level in levels) > 15 < sum(level > 190 for level in levels)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_bank_takes_no_texture_from_the_donors_water(seed):
+    donor = np.full((120, 160, 3), 90, np.uint8), np.full((120, 160), OBSTACLE, np.uint8)
+    donor[1][70:] = WATER
+    banks = []
+    for water_level in (0, 255):
+        donor[0][70:] = water_level
+        frame, label = open_water(140)
+        build_bank((frame, label), donor, np.full(80, 10), np.random.default_rng(seed))
+        banks.append(frame)
+    assert (label == OBSTACLE).any()
+    assert np.array_equal(*banks)
 
 
 def test_what_slips_under_the_bow_reaches_the_frames_edge():

@@ -15,7 +15,7 @@ from shorelinenet_train.losses import object_target, pixel_target
 from shorelinenet_train.mining import Spot
 from shorelinenet_train.prepare import Prepared
 from shorelinenet_train.staging import stage
-from shorelinenet_train.staging.objects import CutOut, cut_outs
+from shorelinenet_train.staging.objects import Stock, cut_outs
 
 _BANK_SHARE = 0.4
 _HARD_SHARE = 0.35
@@ -38,10 +38,8 @@ def batches(
     def order(lap: int) -> np.ndarray:
         return np.random.default_rng([seed, 0, lap]).permutation(len(frames))
 
-    real: list[CutOut] = []
-    if arch == "fast":
-        pairs = (frames[index].read() for index in order(0)[: 2 * _MAX_CUT_OUTS])
-        real += islice((cut_out for pair in pairs for cut_out in cut_outs(pair)), _MAX_CUT_OUTS)
+    pairs = (frames[index].read() for index in order(0)[: 2 * _MAX_CUT_OUTS] if arch == "fast")
+    real = Stock.of(islice((cut_out for pair in pairs for cut_out in cut_outs(pair)), _MAX_CUT_OUTS))
 
     def example(number: int, window_wh: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         rng = np.random.default_rng([seed, 1, number])

@@ -1,6 +1,6 @@
 """The MobileNetV2 encoder, and the port of timm's ImageNet weights into it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import keras
 import numpy as np
@@ -15,6 +15,8 @@ IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 _CENTRE, _SPREAD = 114.0, 58.0
 _NORM_EPSILON = 1e-5
 _NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
+# The slim encoder's hidden widths, which are narrower where channels are dead or, on water, nearly redundant.
+_SLIM_STEM_WIDTH, _SLIM_WIDTHS = 24, {13: 384, 14: 480}
 _STAGES = ((16, 1, 1), (24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1))
 
 
@@ -32,7 +34,7 @@ def normalise(rgb: KerasTensor) -> KerasTensor:
 def encode(x: KerasTensor, last_block: int, slim: bool) -> dict[str, KerasTensor]:
     """Every activation up to `last_block`, by name; `block_N` is a block's output.
 
-    `slim` folds batch norm into the convolutions, which trains much faster, and drops the stem's eight dead channels.
+    `slim` folds batch norm into the convolutions, which trains much faster, and drops channels that do little.
     """
     taps: dict[str, KerasTensor] = {}
 
@@ -46,9 +48,10 @@ def encode(x: KerasTensor, last_block: int, slim: bool) -> dict[str, KerasTensor
             x = taps[f"{name}_relu"] = layers.Activation("relu6", name=f"{name}_relu")(x)
         return x
 
-    x = unit(x, "stem", 24 if slim else 32, 3, 2, relu=True)
+    x = unit(x, "stem", _SLIM_STEM_WIDTH if slim else 32, 3, 2, relu=True)
     for index, (_, channels, stride) in enumerate(list(_blocks())[: last_block + 1]):
-        y = unit(x, f"block_{index}_expand", x.shape[-1] * 6, 1, 1, relu=True) if index else x
+        width = (_SLIM_WIDTHS if slim else {}).get(index, x.shape[-1] * 6)
+        y = unit(x, f"block_{index}_expand", width, 1, 1, relu=True) if index else x
         y = unit(y, f"block_{index}_depthwise", None, 3, stride, relu=True)
         y = unit(y, f"block_{index}_project", channels, 1, 1, relu=False)
         residual = stride == 1 and x.shape[-1] == channels
@@ -69,24 +72,32 @@ def encoder_layers(model: keras.Model) -> list[keras.Layer]:
     return [layer for layer in model.layers if layer.name.startswith(("stem", "block_"))]
 
 
-def _drop_dead_channels(weights: dict[str, np.ndarray], kept_count: int) -> None:
-    """Cut the stem and the first block down, in timm's weights, to the channels that the next layer reads."""
-    projection = weights["blocks.0.0.conv_pw.weight"]
-    kept = np.abs(projection).sum(axis=(0, 2, 3)).argsort()[-kept_count:]
-    weights["blocks.0.0.conv_pw.weight"] = projection[:, kept]
-    for name in ("conv_stem.weight", "blocks.0.0.conv_dw.weight"):
-        weights[name] = weights[name][kept]
-    for name in (f"{norm}.{part}" for norm in ("bn1", "blocks.0.0.bn1") for part in _NORM_PARTS):
-        weights[name] = weights[name][kept]
+def _narrow(weights: dict[str, np.ndarray], names: Sequence[tuple[str, str, str]], width: int) -> None:
+    """Cut a block's three layers down, in timm's weights, to the hidden channels that its projection reads most."""
+    *hidden, (_, projection, last_norm) = names
+    kernel = weights[f"{projection}.weight"][:, :, 0, 0]
+    # Batch norm says how each hidden channel is spread, with no need for frames.
+    gamma, beta = (weights[f"{hidden[1][2]}.{part}"] for part in _NORM_PARTS[:2])
+    levels = np.clip(beta + gamma * np.random.default_rng(0).standard_normal((1000, 1)), 0, 6)
+    dropped, kept = np.split((np.linalg.norm(kernel, axis=0) * levels.std(axis=0)).argsort(), [-width])
+    mean_name = f"{last_norm}.running_mean"
+    weights[mean_name] = weights[mean_name] - kernel[:, dropped] @ levels.mean(axis=0)[dropped]
+    weights[f"{projection}.weight"] = weights[f"{projection}.weight"][:, kept]
+    for _, conv, norm in hidden:
+        for name in (f"{conv}.weight", *(f"{norm}.{part}" for part in _NORM_PARTS)):
+            weights[name] = weights[name][kept]
 
 
 def load_imagenet_weights(model: keras.Model) -> None:
     """Fill the model's encoder, whose input must have passed through `normalise`."""
     weights = load_file(hf_hub_download(IMAGENET_REPO, "model.safetensors"))
     present = {layer.name: layer for layer in model.layers}
-    if present["stem"].filters < len(weights["conv_stem.weight"]):
-        _drop_dead_channels(weights, present["stem"].filters)
-    for name, conv, norm in _timm_names():
+    names = list(_timm_names())
+    for first in range(0, len(names), 3):  # the stem serves as the first block's expansion
+        name, conv, _ = names[first]
+        if name in present and present[name].filters < len(weights[f"{conv}.weight"]):
+            _narrow(weights, names[first : first + 3], present[name].filters)
+    for name, conv, norm in names:
         if name not in present:
             continue
         kernel = weights[f"{conv}.weight"]

@@ -20,7 +20,7 @@ from shorelinenet_train import history, losses, mobilenet, networks
 from shorelinenet_train.batches import batches
 from shorelinenet_train.datasets import DataSet, Sample
 from shorelinenet_train.evaluation import evaluate
-from shorelinenet_train.mining import hard_spots
+from shorelinenet_train.mining import Spot, hard_spots
 from shorelinenet_train.optimiser import RelativeSteps
 from shorelinenet_train.prepare import prepare
 from shorelinenet_train.sky_teacher import SkyTeacher, dino_teacher
@@ -58,8 +58,14 @@ def train(data_sets: Sequence[DataSet], recipe: Recipe, out: Path) -> None:
     model = _starting_model(recipe)
     frames = prepare(samples, out / "cache", lambda: _sky_teacher(samples, model if recipe.init else None))
     detector = Detector(networks.KerasBackend(model))
-    # Before a resumed run's weights go in, so that it meets the same spots.
-    spots = hard_spots(detector, frames) if recipe.init and recipe.arch == "fast" else []
+    spots_path = out / "hard_spots.json"
+    if not (state_path.exists() and spots_path.exists()):
+        # Before a resumed run's weights go in, so that it meets the same spots.
+        with replacing(spots_path) as scratch:
+            scratch.write_text(
+                json.dumps(hard_spots(detector, frames) if recipe.init and recipe.arch == "fast" else [])
+            )
+    spots = [[Spot(*spot) for spot in kind] for kind in json.loads(spots_path.read_text())]
     rate = recipe.learning_rate
     optimiser = keras.optimizers.RMSprop(rate) if recipe.arch == "paper" else RelativeSteps(rate, global_clipnorm=2.0)
     optimiser.build(model.trainable_variables)

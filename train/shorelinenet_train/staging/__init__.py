@@ -1,22 +1,20 @@
 """Things that the labelled frames hold too few of, staged on their water. Each function edits its frame in place."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from shorelinenet.model_format import WATER
+from shorelinenet.regions import first_rows
 from shorelinenet_train.augment import Labelled, log_uniform
 from shorelinenet_train.staging import banks, objects, water
 
 
-def stage(pair: Labelled, rng: Generator, donor: Labelled | None, real: Sequence[objects.CutOut]) -> None:
+def stage(pair: Labelled, rng: Generator, donor: Labelled | None, real: objects.Stock) -> None:
     """`donor` is another frame, whose land lends its texture to a bank. `real` are objects from any frame."""
     frame, label = pair
-    if donor is None and rng.random() < 0.15:
-        water.open_sea(pair, _shore_rows(label), rng)
-    wet, shore_rows = cv2.inRange(label, WATER, WATER), _shore_rows(label)  # type: ignore[call-overload]
+    is_open_sea = donor is None and rng.random() < 0.15 and water.open_sea(pair, first_rows(label == WATER), rng)
+    wet, shore_rows = cv2.inRange(label, WATER, WATER), first_rows(label == WATER)  # type: ignore[call-overload]
     has_water = shore_rows < len(label)
     if has_water.sum() < 16:
         return
@@ -39,24 +37,22 @@ def stage(pair: Labelled, rng: Generator, donor: Labelled | None, real: Sequence
     # Without a crowd now and then, a field of buoys would pass for a texture of the water.
     for x, y in spots(int(rng.integers(20, 90)) * (rng.random() < 0.02), 1):
         objects.float_object(pair, x, y, log_uniform(rng, 5, 16), rng)
-    whole = [cut_out for cut_out in real if cut_out.is_whole]
     for x, y in spots(int(rng.integers(1, 5)) * (rng.random() < 0.65), 2):
         is_far = shore_rows[x] > 0 and y - shore_rows[x] < 50  # close by, a speck is foam or a leaf
         if (kind := rng.random()) < 0.07:
             objects.float_line(pair, x, y, rng)
-        elif kind < 0.4 and whole and is_far:
-            objects.float_cut_out(pair, x, y, whole, rng)
+        elif kind < 0.4 and real.whole and is_far:
+            objects.float_cut_out(pair, x, y, real.whole, rng)
         else:
             objects.float_object(
                 pair, x, y, log_uniform(rng, *((4 if is_far else 6.5, 14) if kind < 0.82 else (12, 40))), rng
             )
+    for x, y in spots(int(rng.integers(2, 7)) * (rng.random() < 0.3), 1):
+        objects.float_ball(pair, x, y, rng)
+    # Real boats on the horizon nearly always have a coast behind them, which the network would then imagine.
+    for x, y in spots(int(rng.integers(4)) * is_open_sea, 20):
+        objects.float_object(pair, x, y, log_uniform(rng, 10, 45), rng)
     for x, y in spots(int(rng.random() < 0.16), 1):
         objects.float_object(pair, x, y, log_uniform(rng, 30, 170), rng)
     if rng.random() < 0.08 and label[-1, x := int(rng.integers(label.shape[1]))] == WATER:
-        objects.slip_under_bow(pair, x, real, rng)
-
-
-def _shore_rows(label: np.ndarray) -> np.ndarray:
-    """Each column's first row of water; the frame's height where it has none."""
-    wet = label == WATER
-    return np.where(wet.any(axis=0), wet.argmax(axis=0), len(label))
+        objects.slip_under_bow(pair, x, real.every, rng)

@@ -10,6 +10,7 @@ from shorelinenet_train.staging.paint import blend, random_colour, smooth_noise
 
 _TEXTURE_PX = 256
 _TEXTURE_WH = (_TEXTURE_PX, _TEXTURE_PX)
+_MIN_PATCH_REACH_PX = 8
 _REEDS_BGR, _LEAVES_BGR = np.array([75, 105, 135]), np.array([45, 95, 65])
 
 
@@ -57,14 +58,19 @@ def build_bank(pair: Labelled, donor: Labelled, shore_rows: np.ndarray, rng: Gen
 
 
 def _land_texture(donor: Labelled, colour: np.ndarray, rng: Generator) -> np.ndarray:
-    depths = cv2.distanceTransform((donor[1][::8, ::8] == OBSTACLE).view(np.uint8), cv2.DIST_C, 3)
-    land = np.argwhere(depths > 0.6 * depths.max()) * 8
-    centre = tuple((land[rng.integers(len(land))][::-1] if len(land) else np.zeros(2)).astype(float))
-    patch_wh = (int(log_uniform(rng, 50, 220)),) * 2
-    patch = cv2.getRectSubPix(donor[0], patch_wh, centre)
-    # Anything but land in the patch would teach that water is a wall.
-    patch[cv2.getRectSubPix((donor[1] == OBSTACLE).view(np.uint8), patch_wh, centre) == 0] = colour
-    return cv2.resize(patch, _TEXTURE_WH).astype(np.float32)
+    """A patch of nothing but land, tiled, since a near bank is in sharp focus. Plain `colour` without one."""
+    land = cv2.copyMakeBorder((donor[1][::4, ::4] == OBSTACLE).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    clear_px = 4 * (cv2.distanceTransform(land, cv2.DIST_C, 3)[1:-1, 1:-1].astype(int) - 1)
+    if clear_px.max() < _MIN_PATCH_REACH_PX:
+        return np.full((*_TEXTURE_WH, 3), colour, np.float32)
+    places = np.argwhere(clear_px >= max(0.6 * clear_px.max(), _MIN_PATCH_REACH_PX))
+    row, column = places[rng.integers(len(places))]
+    reach = clear_px[row, column]
+    patch = donor[0][4 * row - reach : 4 * row + reach, 4 * column - reach : 4 * column + reach]
+    # Turned, so that the tiles' seams cannot pass for a waterline.
+    turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), log_uniform(rng, 0.8, 2.5))
+    border = cv2.BORDER_WRAP if rng.random() < 0.5 else cv2.BORDER_REFLECT
+    return cv2.warpAffine(patch, turn, _TEXTURE_WH, borderMode=border).astype(np.float32)
 
 
 def _wall(land: np.ndarray, colour: np.ndarray, rng: Generator) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Things afloat: drawn ones, and real ones cut out of other frames."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -30,6 +31,18 @@ class _Sprite(NamedTuple):
     has_shape: bool  # else it is a speck, which only its colour sets apart
 
 
+class Stock(NamedTuple):
+    """Real objects to stage."""
+
+    every: Sequence[CutOut]
+    whole: Sequence[CutOut]
+
+    @classmethod
+    def of(cls, found: Iterable[CutOut]) -> "Stock":
+        every = list(found)
+        return cls(every, [cut_out for cut_out in every if cut_out.is_whole])
+
+
 def cut_outs(pair: Labelled) -> Iterator[CutOut]:
     """The frame's objects that have water all round them."""
     frame, label = pair
@@ -46,6 +59,19 @@ def cut_outs(pair: Labelled) -> Iterator[CutOut]:
 
 def float_object(pair: Labelled, x: int, waterline_y: int, size_px: float, rng: Generator) -> None:
     _place(pair, _drawn(size_px, pair[0][waterline_y, x], rng), x, waterline_y, rng)
+
+
+def float_ball(pair: Labelled, x: int, waterline_y: int, rng: Generator) -> None:
+    """A small, plain buoy in sharp focus. Only its outline tells a white or black one from a glint or a reflection."""
+    width = log_uniform(rng, 6.5, 13)
+    height = width * log_uniform(rng, 0.8, 1.6)  # a wide frame is stretched upwards
+    rows, columns = np.indices((math.ceil(height) + 2 * _MARGIN_PX, math.ceil(width) + 2 * _MARGIN_PX), np.float32)
+    across, down = (2 * (columns - columns.mean()) / width, 2 * (rows - rows.mean()) / height)
+    opacity = np.clip(0.5 + (1 - np.hypot(across, down)) * width / 2 / rng.uniform(1, 2), 0, 1)
+    grey = rng.uniform(*((10, 50), (200, 255))[rng.integers(2)]) + rng.normal(0, 4, 3)
+    shading = 1 + rng.random() ** 2 * (rng.normal(0, 0.15) * across - 0.25 * down)
+    paint = (grey if rng.random() < 0.75 else random_colour(rng)) * shading[..., None]
+    _place(pair, _Sprite(paint, opacity, 28, True), x, waterline_y, rng, reflection_share=0.4)
 
 
 def float_cut_out(pair: Labelled, x: int, waterline_y: int, whole: Sequence[CutOut], rng: Generator) -> None:
@@ -123,7 +149,9 @@ def _has_look_alikes(pair: Labelled, x: int, y: int, colour: np.ndarray) -> bool
     return bool(((water - mean) @ difference > 0.8 * difference @ difference).mean() > 0.01)
 
 
-def _place(pair: Labelled, sprite: _Sprite, x: int, waterline_y: int, rng: Generator) -> None:
+def _place(
+    pair: Labelled, sprite: _Sprite, x: int, waterline_y: int, rng: Generator, reflection_share: float = 0.75
+) -> None:
     frame, label = pair
     height, width = sprite.opacity.shape
     left, top = x - width // 2, waterline_y + _MARGIN_PX - height
@@ -138,7 +166,7 @@ def _place(pair: Labelled, sprite: _Sprite, x: int, waterline_y: int, rng: Gener
     blend(frame[window], paint, opacity)
     label[window][covered] = OBJECT
 
-    if rng.random() < 0.75 and waterline_y < len(label):
+    if rng.random() < reflection_share and waterline_y < len(label):
         below = np.s_[waterline_y:, window[1]]
         _reflect((frame[below], label[below]), paint, opacity, rng)
 

@@ -37,15 +37,15 @@ def glitter(frame: np.ndarray, wet: np.ndarray, rng: Generator) -> None:
     cv2.add(frame, cv2.merge([sparks] * 3), frame)
 
 
-def open_sea(pair: Labelled, shore_rows: np.ndarray, rng: Generator) -> None:
-    """Sky in place of the shore. Far water is smooth, and without this would pass for a hazy coast."""
+def open_sea(pair: Labelled, shore_rows: np.ndarray, rng: Generator) -> bool:
+    """Sky in place of the shore, if it fits. Far water is smooth, and without this would pass for a hazy coast."""
     frame, label = pair
     height, width = label.shape
     columns = np.arange(width)
     horizon = np.polyval(np.polyfit(columns, shore_rows, 1), columns)
     horizon += np.percentile(shore_rows - horizon, 98) + rng.uniform(2, 12)
     if not 0.05 * height < horizon.mean() < 0.75 * height:
-        return
+        return False
     below_px = (np.arange(height)[:, None] - horizon).astype(np.float32)
     far = np.clip(1.3 - below_px / log_uniform(rng, 8, 60), 0, 1)
     smooth = cv2.blur(frame, (int(rng.integers(3, 25)), int(rng.integers(1, 5))))
@@ -58,3 +58,4 @@ def open_sea(pair: Labelled, shore_rows: np.ndarray, rng: Generator) -> None:
     sky = cv2.resize(np.clip(haze + shares[..., None] * (zenith - haze), 0, 255).astype(np.uint8), (width, height))
     blend(frame, sky, np.clip(0.5 - below_px / rng.uniform(1, 3), 0, 1))
     label[below_px < 0] = SKY
+    return True
