@@ -138,3 +138,11 @@ def test_a_far_boat_that_only_bumps_the_shoreline_is_an_obstacle():
     [(left, top, right, bottom)] = boxes_of(scene_of(coast(), (100, 80, 105, 81)))
     assert (left, right, bottom) == (100, 105, 81)
     assert 76 <= top < 80
+
+
+def test_a_pool_that_ends_at_the_own_hull_is_navigable():
+    mask, hull = coast(), np.zeros((192, 256), bool)
+    hull[170:] = True
+    scene = scene_of(mask, (0, 150, 14, 160), (10, 150, 14, 170), hull=hull)
+    assert scene.navigable[160:170, :10].all()
+    assert not scene_of(mask, (0, 150, 14, 160), (10, 150, 14, 170), (0, 170, 14, 175)).navigable[160:170, :10].any()
