@@ -27,12 +27,16 @@ test-rtsp: $(VENV)/.dev
 
 # Trains and bundles the default model: make model DATA=folder-that-holds-the-three-sets
 TRAIN = $(BIN)/shoreline-train $(addprefix --data $(DATA)/,mastr1325 usvinland tampere)
+# Each further round dwells on the errors of the one before: $(call retrain,FROM,TO,EPOCHS,LEARNING_RATE)
+retrain = mkdir -p runs/$(2) && ln -sfn ../1/cache runs/$(2)/cache && \
+    $(TRAIN) --init runs/$(1)/last.keras --seed $(2) --out runs/$(2) --epochs $(3) --learning-rate $(4)
 model: $(VENV)/.dev
-	$(TRAIN) --epochs 165 --out runs/main
-	mkdir -p runs/mined runs/final && ln -sfn ../main/cache runs/mined/cache && ln -sfn ../main/cache runs/final/cache
-	$(TRAIN) --init runs/main/last.keras --epochs 20 --learning-rate 0.004 --seed 4 --out runs/mined
-	$(TRAIN) --init runs/mined/last.keras --epochs 50 --learning-rate 0.005 --seed 5 --out runs/final
-	$(MAKE) bundle MODEL=runs/final/last.keras
+	$(TRAIN) --epochs 165 --out runs/1
+	$(call retrain,1,2,20,0.004)
+	$(call retrain,2,3,58,0.005)
+	$(call retrain,3,4,32,0.004)
+	$(call retrain,4,5,23,0.0025)
+	$(MAKE) bundle MODEL=runs/5/last.keras
 
 $(UV):
 	$(PYTHON) -m venv $(VENV)

@@ -114,7 +114,7 @@ def _edge_rows(top: np.ndarray, water_margin: np.ndarray) -> np.ndarray:
 
 def _outline(edge: np.ndarray, start: int, stop: int) -> np.ndarray:
     """Few points, as x and y in cells, that follow `edge` between two columns."""
-    points = np.array([np.arange(start + 0.5, stop), edge[start:stop]]).T.astype(np.float32, order="C")
-    points = cv2.approxPolyDP(points, 0.25, closed=False)[:, 0]
+    curve = np.array([np.arange(start + 0.5, stop), edge[start:stop]]).T.astype(np.float32, order="C")
+    points = cv2.approxPolyDP(curve, 0.25, closed=False)[:, 0]
     points[0, 0], points[-1, 0] = start, stop
     return points

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from shorelinenet import OBSTACLE, SKY, WATER
+from shorelinenet.synthetic import sample_frames
 from shorelinenet_train import BUNDLED_WEIGHTS, losses, mobilenet, networks
 from shorelinenet_train.batches import batches
 from shorelinenet_train.datasets import open_data_set
@@ -29,14 +30,17 @@ def test_the_paper_network_has_the_paper_size_and_a_frozen_encoder():
 
 
 def test_the_slim_encoder_starts_with_the_features_of_the_whole_one():
-    rgb = np.random.default_rng(0).uniform(0, 255, (2, 64, 64, 3))
+    rgb = np.array([frame[..., ::-1] for frame, _ in sample_frames(2, (256, 192), seed=0)], np.float32)
     features = []
     for slim in (False, True):
-        frame = keras.Input((64, 64, 3))
-        encoder = keras.Model(frame, mobilenet.encode(mobilenet.normalise(frame), 5, slim)["block_5"])
+        frame = keras.Input((192, 256, 3))
+        taps = mobilenet.encode(mobilenet.normalise(frame), 14, slim)
+        encoder = keras.Model(frame, [taps["block_5"], taps["block_14"]])
         mobilenet.load_imagenet_weights(encoder)
-        features.append(np.asarray(encoder(rgb)))
-    assert np.abs(features[1] - features[0]).max() < 0.02 * features[0].std()
+        features.append([np.asarray(tap).ravel() for tap in encoder(rgb)])
+    (early, late), (slim_early, slim_late) = features
+    assert np.abs(slim_early - early).max() < 0.02 * early.std()
+    assert np.corrcoef(slim_late, late)[0, 1] > 0.7
 
 
 @pytest.mark.parametrize("loss", [losses.obstacle_loss, losses.focal_loss, losses.cross_entropy])

@@ -6,7 +6,7 @@ from shorelinenet_train.labels import OBJECT
 from shorelinenet_train.staging import stage
 from shorelinenet_train.staging.banks import build_bank
 from shorelinenet_train.staging.objects import Stock, cut_outs, float_ball, float_cut_out, slip_under_bow
-from shorelinenet_train.staging.water import open_sea
+from shorelinenet_train.staging.water import open_sea, swell
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -92,3 +92,17 @@ def test_open_sea_leaves_bright_sky_over_water_and_no_land(seed):
     open_sea((frame, label), np.full(80, 20), np.random.default_rng(seed))
     assert set(label.ravel()) == {SKY, WATER}
     assert frame[:20].mean() > 100 > frame[35:].mean()
+
+
+def test_a_swell_changes_the_near_water_and_copies_no_object_onto_it():
+    rng, changed = np.random.default_rng(0), 0
+    for _ in range(20):
+        frame, label = open_water(90)
+        frame[:20], label[:20] = 200, SKY
+        frame[40:50, 30:40], label[40:50, 30:40] = (0, 0, 255), OBJECT
+        before, wet = frame.copy(), label == WATER
+        swell(frame, wet * np.uint8(255), rng)
+        assert np.array_equal(frame[~wet], before[~wet])
+        assert np.ptp(frame[wet], axis=1).max() <= 3
+        changed += (frame != before).any()
+    assert changed > 10

@@ -17,7 +17,7 @@ from shorelinenet_train.prepare import Prepared
 from shorelinenet_train.staging import stage
 from shorelinenet_train.staging.objects import Stock, cut_outs
 
-_BANK_SHARE = 0.4
+_BANK_SHARE = 0.33
 _HARD_SHARE = 0.35
 _MAX_CUT_OUTS = 1000
 _WORKERS = min(8, max(1, cv2.getNumberOfCPUs() // 2))

@@ -22,6 +22,8 @@ def stage(pair: Labelled, rng: Generator, donor: Labelled | None, real: objects.
         water.tint(frame, wet, rng)
     if rng.random() < 0.15:
         water.mirror_shore(frame, wet, shore_rows, rng)
+    if rng.random() < 0.15:
+        water.swell(frame, wet, rng)
     if rng.random() < 0.08:
         water.glitter(frame, wet, rng)
     if donor is not None:

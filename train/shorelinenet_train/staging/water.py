@@ -27,6 +27,24 @@ def mirror_shore(frame: np.ndarray, wet: np.ndarray, shore_rows: np.ndarray, rng
     )
 
 
+def swell(frame: np.ndarray, wet: np.ndarray, rng: Generator) -> None:
+    """A smooth wave close by. It folds the reflections, and its far slope shows a sharp-edged patch of sky."""
+    height, width = wet.shape
+    _, top, _, wet_rows = cv2.boundingRect(wet)
+    y, x = np.indices(wet.shape, np.float32)
+    nearness = np.clip((y - top) / wet_rows * 1.3 - 0.3, 0, 1)
+    heights = cv2.resize(rng.standard_normal((4, 3), np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
+    heights += smooth_noise(rng, (height // 12 + 1, 9), (width, height)) * rng.uniform(0.02, 0.12)
+    slope = np.tanh((heights + 2.5 * nearness - 2) * log_uniform(rng, 2, 25)) / 2 + 0.5
+    shift = slope * nearness
+    maps = x + shift * rng.normal(0, 40), y + shift * rng.uniform(-80, 80)
+    folded, was_wet = (cv2.remap(a, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT) for a in (frame, wet))
+    cv2.copyTo(folded, wet & cv2.inRange(was_wet, 255, 255), frame)  # type: ignore[call-overload]
+    palest_bgr = np.percentile(frame[::8, ::8].reshape(-1, 3), rng.uniform(75, 98), axis=0)
+    sky = np.full(frame.shape, palest_bgr * rng.uniform(0.6, 1), np.uint8)
+    blend(frame, sky, slope * (wet > 0) * np.minimum(4 * nearness, rng.uniform(0, 0.85)))
+
+
 def glitter(frame: np.ndarray, wet: np.ndarray, rng: Generator) -> None:
     height, width = wet.shape
     count = int(log_uniform(rng, 150, 3000))
