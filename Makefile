@@ -36,7 +36,8 @@ model: $(VENV)/.dev
 	$(call retrain,2,3,58,0.005)
 	$(call retrain,3,4,32,0.004)
 	$(call retrain,4,5,23,0.0025)
-	$(MAKE) bundle MODEL=runs/5/last.keras
+	$(call retrain,5,6,5,0.0012)
+	$(MAKE) bundle MODEL=runs/6/last.keras
 
 $(UV):
 	$(PYTHON) -m venv $(VENV)

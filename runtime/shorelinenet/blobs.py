@@ -6,7 +6,7 @@ import numpy as np
 from shorelinenet.regions import find_regions, runs
 
 _MIN_OBSTACLE_CELLS = 2
-_MIN_SHORE_PART_CELLS = 4
+_MIN_SHORE_PART_CELLS = 8  # smaller parts are mostly the ragged edge of a bank
 _LAND_WIDTH_SHARE = 0.5
 _DENT_DEPTH_SHARE = 0.01  # of the frame's height
 _EDGE_BOAT_SHARE = 0.01  # of the frame's area

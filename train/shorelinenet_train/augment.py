@@ -136,6 +136,6 @@ def random_camera(frame: np.ndarray, rng: Generator) -> np.ndarray:
         noise = np.frombuffer(rng.bytes(frame.size), np.uint8).reshape(frame.shape)
         strength = rng.uniform(0.01, 0.08)
         frame = cv2.addWeighted(frame, 1, noise, strength, -127.5 * strength)
-    if rng.random() < 0.27:
-        frame = compressed(frame, int(log_uniform(rng, 13, 65)))
+    if rng.random() < 0.42:
+        frame = compressed(frame, int(log_uniform(rng, 12, 55)))
     return frame

@@ -16,7 +16,7 @@ _PATCH_CELLS = 8
 # One missed object weighs as much as this many pixels, however small it is.
 _OBJECT_WEIGHT_PX = 1000.0
 _FALSE_WEIGHT = 1.5  # in patches of 256 pixels
-_EDGE_WEIGHT, _SKYLINE_WEIGHT, _LAND_WEIGHT = 3.0, 2.5, 1.3
+_EDGE_WEIGHT, _SKYLINE_WEIGHT, _LAND_WEIGHT = 3.0, 2.5, 1.0
 _CLASS_LEVELS = np.zeros((256, 1, 4), np.uint8)
 _CLASS_LEVELS[[OBSTACLE, WATER, SKY, NOT_WATER, OBJECT], 0, [OBSTACLE, WATER, SKY, NOT_WATER, OBSTACLE]] = 252
 
