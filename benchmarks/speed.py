@@ -270,21 +270,32 @@ def outputs_section(scratch: Path) -> None:
     print_table("`shoreline-run` on a 1280x720 video by option", f"Option, {_RUN_HEADER}", rows)
 
 
+def decode_alone(video: Path, threads: int) -> tuple[float, float, np.ndarray]:
+    """Frames a second, CPU ms a frame, and the last frame. With 0 threads, OpenCV chooses, as in the command."""
+    capture = cv2.VideoCapture(str(video), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, threads])
+    began_s, began_cpu_s = time.perf_counter(), time.process_time()
+    for _ in range(FRAMES):
+        frame = capture.read()[1]
+    return FRAMES / (time.perf_counter() - began_s), 1000 * (time.process_time() - began_cpu_s) / FRAMES, frame
+
+
+def overlap_round(video: Path, detector: Detector, scratch: Path) -> list[float]:
+    one_core_fps = decode_alone(video, 1)[0]
+    decode_fps, decode_cpu_ms, frame = decode_alone(video, 0)
+    fps = run(f"shoreline-run --input {video} --jsonl -", scratch).fps
+    detect_ms = side_by_side({"": partial(detector.detect, frame)})[""][0]
+    slower_fps = min(decode_fps, 1000 / detect_ms)
+    ceiling_fps = 1000 * cv2.getNumberOfCPUs() / (decode_cpu_ms + detect_ms)
+    return [one_core_fps, decode_fps, 1000 / detect_ms, fps, 100 * fps / slower_fps, 100 * ceiling_fps / slower_fps]
+
+
 def pipeline_section(scratch: Path) -> None:
     cv2.setNumThreads(1)
     detector, rows = Detector(threads=1), []
     for size_wh in SIZES_WH:
-        video = cv2.VideoCapture(str(video_of(scratch, size_wh)))
-        began_s, began_cpu_s = time.perf_counter(), time.process_time()
-        for _ in range(FRAMES):
-            frame = video.read()[1]
-        decode_s = time.perf_counter() - began_s
-        decode_fps, cores = FRAMES / decode_s, (time.process_time() - began_cpu_s) / decode_s
-        detect_fps = 1000 / side_by_side({"": partial(detector.detect, frame)})[""][0]
-        fps = run(f"shoreline-run --input {video_of(scratch, size_wh)} --jsonl -", scratch).fps
-        percent = 100 * fps / min(decode_fps, detect_fps)
-        rows.append(["{}x{}".format(*size_wh), decode_fps, cores, detect_fps, fps, percent])
-    header = "Size, decoding alone fps, cores that it takes, detection alone fps, command fps, % of the slower"
+        rounds = [overlap_round(video_of(scratch, size_wh), detector, scratch) for _ in range(3)]
+        rows.append(["{}x{}".format(*size_wh), *np.median(rounds, axis=0).tolist()])
+    header = "Size, decoding on one core fps, on all fps, detection fps, command fps, % of the slower, ceiling %"
     print_table("Decoding and detection overlap", header, rows)
 
     rows = []

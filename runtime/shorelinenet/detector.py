@@ -49,12 +49,20 @@ class Detector:
 
     def detect(self, frame_bgr: np.ndarray) -> Scene:
         """`frame_bgr` is uint8, as OpenCV reads it: BGR, BGRA or grey."""
-        frame_bgr = _as_bgr(frame_bgr)
-        rgb = network_input(frame_bgr, self.backend.input_size_wh)
+        return self.scene(self.scores(self.input_for(frame_bgr)), frame_bgr)
+
+    # The steps of `detect`, for a caller that overlaps them.
+
+    def input_for(self, frame_bgr: np.ndarray) -> np.ndarray:
+        return network_input(_as_bgr(frame_bgr), self.backend.input_size_wh)
+
+    def scores(self, rgb: np.ndarray) -> np.ndarray:
         with self._lock:
             if self._closed:
                 raise ShorelineError("this Detector is closed")
-            scores = self.backend.infer(rgb)
+            return self.backend.infer(rgb)
+
+    def scene(self, scores: np.ndarray, frame_bgr: np.ndarray) -> Scene:
         if self._hull is not None and (self._hull.shape != scores.shape[:2] or self._hull.dtype != bool):
             self._hull = hull_cells(self._hull, scores.shape)
         return extract_scene(scores, (frame_bgr.shape[1], frame_bgr.shape[0]), self._hull)

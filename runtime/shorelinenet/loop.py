@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
@@ -12,7 +12,9 @@ from shorelinenet.detector import Detector
 from shorelinenet.errors import ShorelineError
 from shorelinenet.navigator import Navigator
 from shorelinenet.outputs.base import Output
+from shorelinenet.overlap import overlapped
 from shorelinenet.report import NOTICE_EVERY_S, OK, SILENCE_S, STALE, STARTING, UNREADABLE, Report
+from shorelinenet.scene import Scene
 from shorelinenet.sources.base import Frame, Source
 
 MAX_AGE_S = 0.2
@@ -77,12 +79,20 @@ def run_loop(
         reporter.send(starting)
         with reporter.sending_if_late(starting, began_s + NOTICE_EVERY_S):
             detector = open_detector()
-        with detector, closing(source.frames(fps)) as frames:
+        with detector, closing(_frames_and_scenes(source, detector, fps)) as pairs:
             perception = _Perception(source, detector, navigator, reporter, max_age_s if source.is_live else math.inf)
-            for frame in frames:
-                reporter.send(perception.report_on(frame))
+            for frame, scene in pairs:
+                reporter.send(perception.report_on(frame, scene))
                 if is_done(perception.frame_count):
                     break
+
+
+def _frames_and_scenes(
+    source: Source, detector: Detector, fps: float | None
+) -> Generator[tuple[Frame, Scene | None], None, None]:
+    """Overlap holds each result back until the next frame has come, which only an unpaced file can afford."""
+    with closing(source.frames(fps)) as frames:
+        yield from ((frame, None) for frame in frames) if source.is_live or fps else overlapped(frames, detector)
 
 
 class _Perception:
@@ -95,7 +105,8 @@ class _Perception:
         self._has_navigated = False
         self.frame_count = 0
 
-    def report_on(self, frame: Frame) -> Report:
+    def report_on(self, frame: Frame, scene: Scene | None) -> Report:
+        """Detects the scene, unless it is given."""
         report = Report(
             self.frame_count,
             frame.time_s,
@@ -115,9 +126,10 @@ class _Perception:
         if frame.bgr is None:
             return replace(report, file_stem=file_stem)
 
-        hung = replace(report, status=STALE, reason="inference is not answering")
-        with self._reporter.sending_if_late(hung, time.monotonic() + max(SILENCE_S, self._max_age_s)):
-            scene = self._detector.detect(frame.bgr)
+        if scene is None:
+            hung = replace(report, status=STALE, reason="inference is not answering")
+            with self._reporter.sending_if_late(hung, time.monotonic() + max(SILENCE_S, self._max_age_s)):
+                scene = self._detector.detect(frame.bgr)
         status, reason, obstacles, scan = frame.status, frame.reason, scene.obstacles, None
         if status == OK:
             try:
