@@ -90,11 +90,9 @@ def obstacle_boxes(
     # What juts out of the land into the water: a moored boat, a jetty, a buoy against the shore.
     juts = is_before & is_land[owners]
     if len(cells := cells[juts]) >= _MIN_SHORE_PART_CELLS:
-        first_row, last_row = cells[0] // columns, cells[-1] // columns
-        jutting = np.zeros((last_row + 1 - first_row, columns), bool)
-        jutting.put(cells := cells - first_row * columns, True)
+        jutting = np.zeros_like(solid)
+        jutting.put(cells, True)
         labels, corners, areas = find_regions(jutting)
-        corners[1::2] += first_row
         corners[1] -= corners[1] > 0  # its upper part stands against the land
         kept = areas >= _MIN_SHORE_PART_CELLS
         boxes = np.concatenate([boxes, corners[:, kept]], axis=1)

@@ -16,11 +16,13 @@ class Regions(NamedTuple):
 
 def find_regions(cells: np.ndarray) -> Regions:
     """Eight-connected. Measured by horizontal runs, as OpenCV's own statistics visit every cell."""
-    grid, columns = cells.view(np.uint8), cells.shape[1]
-    count, labels = cv2.connectedComponents(grid)
-    padded = cv2.copyMakeBorder(grid, 0, 0, 1, 1, cv2.BORDER_CONSTANT).ravel()
-    y, x = np.divmod((padded[1:] != padded[:-1]).nonzero()[0], columns + 2)
+    padded = cv2.copyMakeBorder(cells.view(np.uint8), 0, 0, 1, 1, cv2.BORDER_CONSTANT).ravel()
+    y, x = np.divmod((padded[1:] != padded[:-1]).nonzero()[0], cells.shape[1] + 2)
     y, starts, stops = y[::2], x[::2], x[1::2]
+    count, labels = 1, np.zeros(cells.shape, np.int32)
+    if len(y):
+        band = np.s_[y[0] : y[-1] + 1]
+        count, labels[band] = cv2.connectedComponents(cells[band].view(np.uint8))
     owners = labels[y, starts].astype(np.intp)
     corners = np.zeros((4, count), np.intp)
     corners[:2, 1:] = cells.size

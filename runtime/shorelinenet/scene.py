@@ -18,7 +18,7 @@ _LEVELS_PER_LOGIT = 8
 _TIE_LEVEL = 127.992  # a tie, which int8 scores make common, goes to the obstacle
 
 
-@dataclass(unsafe_hash=True)  # a frozen one takes four times as long to make, and a frame can hold hundreds
+@dataclass(unsafe_hash=True)  # a frozen one is slower to make, and a frame can hold hundreds
 class Obstacle:
     """A box in the frame's pixels, with its right and bottom edges exclusive."""
 
@@ -31,7 +31,7 @@ class Obstacle:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """What one frame shows. The three grids have the network's resolution and cover the whole frame."""
+    """What one frame shows. Its grids and rows have the network's resolution and cover the whole frame."""
 
     size_wh: tuple[int, int]
     shoreline: np.ndarray  # [points, 2]: x and y in pixels, left to right; empty without water

@@ -9,7 +9,9 @@ from shorelinenet.regions import find_regions, first_rows, runs
 def test_regions_measure_as_opencv_does(seed):
     rng = np.random.default_rng(seed)
     cells = rng.random(rng.integers(1, 40, 2)) < seed / 19
-    _, corners, areas = find_regions(cells)
+    cells = np.pad(cells, (rng.integers(0, 4, 2), (0, 0)))
+    labels, corners, areas = find_regions(cells)
+    assert np.array_equal(labels > 0, cells)
     stats = cv2.connectedComponentsWithStats(cells.view(np.uint8))[2][1:].tolist()
     expected = sorted([x, y, x + width, y + height, area] for x, y, width, height, area in stats)
     assert sorted(np.vstack([corners, areas]).T[1:].tolist()) == expected

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from shorelinenet.model_format import CLASS_COUNT, OBSTACLE, WATER
+from shorelinenet.regions import find_regions, first_rows
 from shorelinenet_train.labels import IGNORE, MARGIN_KERNEL, NOT_WATER, OBJECT_AREA_PX, find_objects, nearest_class
 
 Box = tuple[int, int, int, int]
@@ -46,13 +47,11 @@ def f1_percent(found: float, false: float, missed: float) -> float | None:
 
 
 def water_edge_rows(mask: np.ndarray) -> np.ndarray:
-    _, components, stats, _ = cv2.connectedComponentsWithStats((mask == WATER).view(np.uint8))
-    stats[0, cv2.CC_STAT_AREA] = 0
-    keep = np.zeros(len(stats), bool)
-    keep[[stats[:, cv2.CC_STAT_AREA].argmax(), *components[-1]]] = True
+    labels, _, areas = find_regions(mask == WATER)
+    keep = np.zeros(len(areas), bool)
+    keep[[areas.argmax(), *labels[-1]]] = True
     keep[0] = False
-    water = keep.take(components)
-    return np.where(water.any(axis=0), water.argmax(axis=0), len(mask))
+    return first_rows(keep.take(labels))
 
 
 def score_frame(label: np.ndarray, mask: np.ndarray, boxes_xyxy: Sequence[Box] = ()) -> FrameScore:

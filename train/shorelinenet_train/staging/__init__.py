@@ -13,8 +13,10 @@ from shorelinenet_train.staging import banks, objects, water
 def stage(pair: Labelled, rng: Generator, donor: Labelled | None, real: objects.Stock) -> None:
     """`donor` is another frame, whose land lends its texture to a bank. `real` are objects from any frame."""
     frame, label = pair
-    is_open_sea = donor is None and rng.random() < 0.15 and water.open_sea(pair, first_rows(label == WATER), rng)
-    wet, shore_rows = cv2.inRange(label, WATER, WATER), first_rows(label == WATER)  # type: ignore[call-overload]
+    shore_rows = first_rows(label == WATER)
+    if is_open_sea := donor is None and rng.random() < 0.15 and water.open_sea(pair, shore_rows, rng):
+        shore_rows = first_rows(label == WATER)
+    wet = cv2.inRange(label, WATER, WATER)  # type: ignore[call-overload]
     has_water = shore_rows < len(label)
     if has_water.sum() < 16:
         return
