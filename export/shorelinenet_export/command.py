@@ -12,6 +12,7 @@ from shorelinenet.engines import BUNDLED_SIZE_WH, PRECISIONS
 from shorelinenet.errors import ShorelineError
 from shorelinenet.files import replacing
 from shorelinenet.images import list_images
+from shorelinenet_export import NEEDS_TENSORFLOW
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,8 @@ def _export(options: argparse.Namespace) -> int:
     try:
         from shorelinenet_export import onnx_target, origin, tensorrt_target
     except ImportError as error:
+        if "tflite" in targets or (options.model and options.model.suffix.lower() == ".keras"):
+            raise ShorelineError(NEEDS_TENSORFLOW) from error  # one install brings both
         raise missing_library(error, "export") from error
 
     size = options.size or (BUNDLED_SIZE_WH if options.target == "tensorrt" and not options.model else None)

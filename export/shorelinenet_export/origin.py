@@ -19,7 +19,7 @@ from shorelinenet.engines import graph
 from shorelinenet.errors import ShorelineError
 from shorelinenet.resize import network_input
 from shorelinenet.sampling import sample_input
-from shorelinenet_export import calibration
+from shorelinenet_export import NEEDS_TENSORFLOW, calibration
 from shorelinenet_train import BUNDLED_WEIGHTS
 
 if TYPE_CHECKING:
@@ -55,9 +55,7 @@ def prepare(path: Path | None, size_wh: tuple[int, int] | None, frames: Path | N
     elif path.suffix.lower() != ".keras":
         raise ShorelineError(f"{path} cannot be exported: name the .keras file, or for TensorRT and ONNX an .onnx one")
     elif not has_tensorflow:
-        raise ShorelineError(
-            "converting a Keras model needs TensorFlow and tf2onnx: pip install '.[export]' in a clone"
-        )
+        raise ShorelineError(NEEDS_TENSORFLOW)
     else:
         from shorelinenet_export import keras_source
 

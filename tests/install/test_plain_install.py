@@ -9,7 +9,9 @@ from pathlib import Path
 import cv2
 import pytest
 
+from shorelinenet import Detector
 from shorelinenet_train.datasets import open_data_set
+from shorelinenet_train.evaluation import evaluate
 from shorelinenet_train.figures import Tally, score_frame
 
 ROOT = Path(__file__).parents[2]
@@ -60,6 +62,13 @@ def test_a_command_that_needs_an_extra_names_it(commands, rendered_set, tmp_path
     assert (result.returncode, f"'.[{extra}]'" in line) == (1, True)
 
 
+@pytest.mark.parametrize(("target", "cure"), [("tflite", "'.[export]'"), ("tensorrt", "onnx onnxruntime")])
+def test_export_names_the_one_install_that_its_target_needs(commands, tmp_path, target, cure):
+    result = run(commands / "shoreline-export", "--target", target, "--out", tmp_path)
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, f"pip install {cure}" in line) == (1, True)
+
+
 def test_the_bundled_model_keeps_its_accuracy_on_mastr1325(commands, real_data, tmp_path):
     samples = open_data_set(real_data / "mastr1325").val
     (tmp_path / "frames").mkdir()
@@ -75,5 +84,13 @@ def test_the_bundled_model_keeps_its_accuracy_on_mastr1325(commands, real_data, 
         tally.add(score_frame(sample.read_label(), mask, boxes))
     figures = tally.figures()
     assert figures["objects"] == 185
-    assert figures["miou"] >= 97
-    assert figures["obstacle_f1"] >= 50
+    floors = {"miou": 98.1, "obstacle_f1": 72, "found": 140, "boxed": 130}
+    assert all(figures[name] >= floor for name, floor in floors.items()), figures
+    assert figures["false_per_frame"] <= 0.35
+    assert figures["edge_error_px"] <= 1.9
+
+
+@pytest.mark.parametrize(("name", "floor"), [("usvinland", 98.5), ("dasha-river", 88)])
+def test_the_bundled_model_keeps_its_accuracy_inland(real_data, name, floor):
+    with Detector() as detector:
+        assert evaluate(detector, open_data_set(real_data / name).val)["water_iou"] >= floor

@@ -4,7 +4,7 @@ import pytest
 
 from shorelinenet import OBSTACLE, SKY, WATER
 from shorelinenet.synthetic import sample_frames
-from shorelinenet_train import BUNDLED_WEIGHTS, losses, mobilenet, networks
+from shorelinenet_train import BUNDLED_WEIGHTS, history, losses, mobilenet, networks
 from shorelinenet_train.batches import batches
 from shorelinenet_train.datasets import open_data_set
 from shorelinenet_train.labels import IGNORE, NOT_WATER, OBJECT
@@ -82,6 +82,15 @@ def test_batches_depend_on_seed_and_step_alone(rendered_set, tmp_path, arch):
     assert all(map(np.array_equal, second, resumed))
     assert not np.array_equal(first[0], second[0])
     assert np.isfinite(first[1]).all()
+
+
+@pytest.mark.parametrize(
+    ("iou_by_step", "is_no_gain"),
+    [({0: 99, 5: 98, 9: 99}, True), ({0: 97, 5: 98, 9: 96}, False), ({5: 99, 9: 98}, False), ({0: None}, False)],
+)
+def test_a_fine_tuning_that_gained_nothing_is_told_apart(iou_by_step, is_no_gain):
+    record = [{"step": step, "sets": {"lake": {"water_iou": iou}} if iou else {}} for step, iou in iou_by_step.items()]
+    assert history.is_no_gain(record) == is_no_gain
 
 
 def test_a_rebuilt_model_keeps_its_answers_and_saves_whole(tmp_path):

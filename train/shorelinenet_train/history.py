@@ -25,6 +25,11 @@ def merit(validation: Validation) -> float:
     )
 
 
+def is_no_gain(history: list[Validation]) -> bool:
+    """Whether the model that a fine-tuning began with, at step 0, scored as well as any of its checkpoints."""
+    return bool(history[0]["sets"]) and max(history, key=merit)["step"] == 0
+
+
 def summary(validation: Validation) -> str:
     def listed(figures: Figures) -> str:
         return " ".join(f"{key} {value:.4g}" for key, value in figures.items() if value is not None and key != "frames")

@@ -127,6 +127,8 @@ def train(data_sets: Sequence[DataSet], recipe: Recipe, out: Path) -> None:
         if step in validation_steps or time.monotonic() - saved_s > _SAVE_EVERY_S:
             save_state(step)
             saved_s = time.monotonic()
+    if history.is_no_gain(record):
+        log.warning("no checkpoint beat the starting model in validation: label more frames that it gets wrong")
 
 
 def _pace(step: int, last_step: int) -> float:
