@@ -58,8 +58,8 @@ def int8_tflite(model: keras.Model, calibrated: ModelProto) -> bytes:
             )
             operator.inputs = [
                 source,
-                _add_constant(flat, weight, rounded.transpose(np.argsort(axes))),
-                _add_constant(flat, bias, interpreter.get_tensor(bias) + shift),
+                _add_constant(body.tensors, flat.buffers, weight, rounded.transpose(np.argsort(axes))),
+                _add_constant(body.tensors, flat.buffers, bias, interpreter.get_tensor(bias) + shift),
             ]
 
     # The converter's own last step, which its public route offers only on minima and maxima that it measured itself.
@@ -72,12 +72,11 @@ def int8_tflite(model: keras.Model, calibrated: ModelProto) -> bytes:
     return sealed(_packed(flat))
 
 
-def _add_constant(flat: schema.ModelT, like: int, values: np.ndarray) -> int:
+def _add_constant(tensors: list[schema.TensorT], buffers: list[schema.BufferT], like: int, values: np.ndarray) -> int:
     """A new tensor's index. The old one stays as it is, since layers with equal constants share them."""
-    tensors = flat.subgraphs[0].tensors
     tensors.append(copy(tensors[like]))
-    tensors[-1].buffer = len(flat.buffers)
-    flat.buffers.append(schema.BufferT(data=np.frombuffer(values.tobytes(), np.uint8)))
+    tensors[-1].buffer = len(buffers)
+    buffers.append(schema.BufferT(data=np.frombuffer(values.tobytes(), np.uint8)))
     return len(tensors) - 1
 
 
