@@ -4,11 +4,13 @@ import sys
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from backends.gpu import without_tensorrt
 from shorelinenet import Detector, ShorelineError
 from shorelinenet.backends.choice import BUNDLED_FLOAT_ONNX, BUNDLED_INT8_ONNX, BUNDLED_TFLITE, open_backend
+from shorelinenet.backends.onnx import gpu_providers
 from shorelinenet.backends.tflite import sealed
 from shorelinenet.model_format import INPUT_NAME
 from shorelinenet.resize import network_input
@@ -48,6 +50,16 @@ def test_results_are_fresh_and_do_not_depend_on_threads(path, frame_bgr):
         assert not np.array_equal(one.infer(255 - rgb), scores)
         assert scores.dtype == np.float32
         np.testing.assert_allclose(scores, two.infer(rgb), atol=0.05)
+
+
+@pytest.mark.skipif(bool(gpu_providers()), reason="ONNX Runtime would run it on the GPU")
+def test_int8_onnx_does_not_overflow_on_this_processor(frame_bgr):
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    exact = onnxruntime.InferenceSession(BUNDLED_INT8_ONNX, options, ["CPUExecutionProvider"])
+    with open_backend(BUNDLED_INT8_ONNX) as backend:
+        rgb = network_input(frame_bgr, backend.input_size_wh)
+        np.testing.assert_array_equal(backend.infer(rgb), exact.run(None, {INPUT_NAME: rgb[None]})[0][0])
 
 
 @pytest.mark.parametrize("path", BUNDLED, ids=lambda path: path.name)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnxruntime
 
@@ -10,6 +11,7 @@ from shorelinenet.model_format import INPUT_NAME
 
 # Not its TensorRT provider, which would build an engine on every start: the TensorRT backend does that once.
 _GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")
+_CV_CPU_AVX_512VNNI = 23  # OpenCV's bindings leave its name out
 
 
 def gpu_providers() -> list[str]:
@@ -22,8 +24,9 @@ def open_session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
     options.log_severity_level = 3
     # A boat runs on a battery: sleep between frames.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    # On x86 processors without VNNI the fastest int8 kernels overflow.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    # On x86 the fastest int8 kernels overflow, unless it has VNNI. The safe ones take two thirds longer.
+    if not cv2.checkHardwareSupport(_CV_CPU_AVX_512VNNI):
+        options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model, options, [*gpu_providers(), "CPUExecutionProvider"])
 
 
