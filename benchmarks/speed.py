@@ -3,7 +3,7 @@
     python benchmarks/speed.py [SECTION ...]
 
 Linux only, with the dev extra and ffmpeg; --ros2 is timed where rclpy is found.
-All sections take about 15 minutes, on an otherwise idle machine.
+All sections take 10 to 20 minutes, on an otherwise idle machine.
 """
 
 import argparse
