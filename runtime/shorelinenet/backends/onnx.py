@@ -24,7 +24,7 @@ def open_session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
     options.log_severity_level = 3
     # A boat runs on a battery: sleep between frames.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    # On x86 the fastest int8 kernels overflow, unless it has VNNI. The safe ones take two thirds longer.
+    # On x86 without VNNI the fastest int8 kernels overflow. The safe ones take two thirds longer.
     if not cv2.checkHardwareSupport(_CV_CPU_AVX_512VNNI):
         options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model, options, [*gpu_providers(), "CPUExecutionProvider"])
