@@ -15,15 +15,16 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 benchmark: $(VENV)/.dev
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python -m benchmarks.speed
 
 soak: $(VENV)/.dev
-	$(BIN)/python benchmarks/soak.py
+	$(BIN)/python -m benchmarks.soak
 
 test-rtsp: $(VENV)/.dev
-	$(BIN)/pytest -q -s -m slow tests/run/test_rtsp.py
+	$(BIN)/pytest -q -s -m slow tests/sources/test_rtsp.py
 
 # Trains and bundles the default model: make model DATA=folder-that-holds-the-three-sets
 TRAIN = $(BIN)/shoreline-train $(addprefix --data $(DATA)/,mastr1325 usvinland tampere)

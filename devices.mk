@@ -5,7 +5,7 @@ UV = $(VENV)/bin/uv
 find_python = $(firstword $(wildcard $(HOME)/.pyenv/versions/$(1).*/bin/python) $(1))
 OLDEST_PYTHON ?= $(call find_python,3.10)
 NEWEST_PYTHON ?= $(call find_python,3.13)
-RUNTIME_TESTS ?= tests/core tests/backends tests/navigation tests/run
+RUNTIME_TESTS ?= --ignore tests/train --ignore tests/export --ignore tests/system
 RUNTIME_WITH_TEST_TOOLS = -e '.[onnx,mavlink]' pytest av pillow
 export OLDEST_PYTHON
 
@@ -35,6 +35,6 @@ test-newest:
 	.venv-newest/bin/pytest -q $(RUNTIME_TESTS)
 
 test-arm test-images test-install:
-	$(VENV)/bin/pytest -q -s -m slow tests/devices/$(subst -,_,$@).py
+	$(VENV)/bin/pytest -q -s -m slow tests/system/devices/$(subst -,_,$@).py
 
 test-devices: test-oldest test-newest test-arm test-images test-install

@@ -1,6 +1,6 @@
 """How often a disc 8 pixels wide, drawn on the open water of validation frames, is found.
 
-python benchmarks/small_buoys.py DATA_SET... [--engine FILE]
+python -m benchmarks.small_buoys DATA_SET... [--engine FILE]
 """
 
 import argparse
@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from shorelinenet import OBSTACLE, WATER, Detector
-from shorelinenet.images import read_image
-from shorelinenet.sampling import spread
-from shorelinenet_train.datasets import open_data_set
+from shorelinenet.core.images import read_image
+from shorelinenet.sources.sampling import spread
+from shorelinenet_train.data.datasets import open_data_set
 
 COLOURS_BGR = {
     "red": (40, 40, 200),

@@ -1,6 +1,6 @@
 """Runs shoreline-run for long on a live stream, with every output on, and checks that nothing grows or drifts.
 
-    python benchmarks/soak.py [--frames 100000] [--fps 30] [-- further options, such as --ros2]
+    python -m benchmarks.soak [--frames 100000] [--fps 30] [-- further options, such as --ros2]
 
 The camera is an MJPEG server on loopback that loops the synthetic demo. Linux only. The full run takes 56 minutes
 and about 3 GB in the temporary folder.
@@ -19,9 +19,9 @@ from http.client import HTTPConnection
 from pathlib import Path
 from typing import NamedTuple
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
-from run.harness import BOAT_FILE, MjpegCamera, encoded, free_port, running
+from rig.mjpeg_camera import MjpegCamera
+from rig.pictures import encoded
+from rig.processes import BOAT_FILE, free_port, running
 from shorelinenet.commands import size_wh
 from shorelinenet.synthetic import demo_frames
 

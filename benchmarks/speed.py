@@ -1,6 +1,6 @@
 """Times every way in to the product, beside the paper's bare network.
 
-    python benchmarks/speed.py [SECTION ...]
+    python -m benchmarks.speed [SECTION ...]
 
 Linux only, with the dev extra and ffmpeg; --ros2 is timed where rclpy is found.
 All sections take 10 to 20 minutes, on an otherwise idle machine.
@@ -31,12 +31,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
-from run.harness import BOAT_FILE, MjpegCamera, encoded, free_port
+from rig.mjpeg_camera import MjpegCamera
+from rig.pictures import encoded
+from rig.processes import BOAT_FILE, free_port
 from shorelinenet import Detector
-from shorelinenet.backends.base import Backend
-from shorelinenet.backends.choice import open_backend
+from shorelinenet.inference.backends.base import Backend
+from shorelinenet.inference.choice import open_backend
 from shorelinenet.synthetic import demo_frames, sample_frames
 
 SIZES_WH = (640, 480), (1280, 720), (1920, 1080), (3840, 2160)
@@ -89,7 +89,7 @@ def cluttered(frame: np.ndarray) -> np.ndarray:
 
 def convert_paper(folder: Path) -> None:
     from shorelinenet_export.unchecked import convert
-    from shorelinenet_train import mobilenet, networks
+    from shorelinenet_train.models import mobilenet, networks
 
     model = networks.build("paper", dropout=False)
     mobilenet.load_imagenet_weights(model)
@@ -99,7 +99,7 @@ def convert_paper(folder: Path) -> None:
 
 def time_paper_in_keras(threads: int) -> tuple[float, float]:
     os.environ["TF_NUM_INTRAOP_THREADS"], os.environ["TF_NUM_INTEROP_THREADS"] = str(threads), "1"
-    from shorelinenet_train import networks
+    from shorelinenet_train.models import networks
 
     return side_by_side({"keras": bare(networks.KerasBackend(networks.build("paper")))})["keras"]
 
@@ -320,9 +320,9 @@ def labelled_set(scratch: Path, count: int) -> Path:
 
 
 def batches_per_s(root: Path, cache_dir: Path) -> float:
-    from shorelinenet_train.batches import batches
-    from shorelinenet_train.datasets import open_data_set
-    from shorelinenet_train.prepare import prepare
+    from shorelinenet_train.data.datasets import open_data_set
+    from shorelinenet_train.training.batches import batches
+    from shorelinenet_train.training.prepare import prepare
 
     cv2.setNumThreads(1)
     stream = batches(

@@ -25,3 +25,19 @@ def rendered_set(tmp_path_factory):
         cv2.imwrite(str(root / "images" / f"{index}.jpg"), frame_bgr)
         cv2.imwrite(str(root / "masks" / f"{index}.png"), mask)
     return root
+
+
+@pytest.fixture(scope="session")
+def frame_bgr():
+    from shorelinenet.synthetic import sample_frames
+
+    return next(sample_frames(1, (640, 480), seed=3))[0]
+
+
+@pytest.fixture
+def short_gate(monkeypatch):
+    """Engines are gated on two frames, not sixteen: these tests are about what happens round the gate."""
+    from shorelinenet.inference import parity
+
+    rendered_inputs = parity.rendered_inputs
+    monkeypatch.setattr(parity, "rendered_inputs", lambda _, size_wh, seed: rendered_inputs(2, size_wh, seed))

@@ -6,18 +6,18 @@ import sys
 import zipfile
 from pathlib import Path
 
-from shorelinenet import parity
-from shorelinenet.backends.choice import BUNDLED_FLOAT_ONNX, BUNDLED_INT8_ONNX
 from shorelinenet.commands import Parser, run_command
-from shorelinenet.engines import graph, quantise
-from shorelinenet.images import read_image
-from shorelinenet.model_format import MODELS_DIR
-from shorelinenet.resize import network_input
-from shorelinenet.sampling import spread
+from shorelinenet.core.images import read_image
+from shorelinenet.core.model_format import MODELS_DIR
+from shorelinenet.core.resize import network_input
+from shorelinenet.inference import parity
+from shorelinenet.inference.choice import BUNDLED_FLOAT_ONNX, BUNDLED_INT8_ONNX
+from shorelinenet.inference.engines import graph, quantise
+from shorelinenet.sources.sampling import spread
 from shorelinenet_export import keras_source, onnx_target, origin, tflite_target
 from shorelinenet_export.command import write
 from shorelinenet_train import BUNDLED_WEIGHTS
-from shorelinenet_train.datasets import open_data_set, with_validation
+from shorelinenet_train.data.datasets import open_data_set, with_validation
 
 
 def _deflated(path: Path) -> bytes:

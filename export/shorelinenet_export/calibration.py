@@ -7,10 +7,10 @@ import numpy as np
 from onnx import ModelProto, helper
 from tqdm import tqdm
 
-from shorelinenet.backends.onnx import open_session
-from shorelinenet.engines import graph, quantise
-from shorelinenet.errors import ShorelineError
-from shorelinenet.model_format import INPUT_NAME, OUTPUT_NAME
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.model_format import INPUT_NAME, OUTPUT_NAME
+from shorelinenet.inference.backends.onnx import open_session
+from shorelinenet.inference.engines import graph, quantise
 
 CLIPPED_SHARE = 1e-4  # of a tensor's values, at each end
 _SAME_TENSOR_TOLERANCE = 0.02  # room for weights that were stored as float16

@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from shorelinenet.backends.choice import missing_library
 from shorelinenet.commands import Parser, run_command, size_wh
-from shorelinenet.engines import BUNDLED_SIZE_WH, PRECISIONS
-from shorelinenet.errors import ShorelineError
-from shorelinenet.files import replacing
-from shorelinenet.images import list_images
+from shorelinenet.core.atomic_files import replacing
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.images import list_images
+from shorelinenet.inference.choice import missing_library
+from shorelinenet.inference.engines import BUNDLED_SIZE_WH, PRECISIONS
 from shorelinenet_export import NEEDS_TENSORFLOW
 
 log = logging.getLogger(__name__)

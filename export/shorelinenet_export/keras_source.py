@@ -4,7 +4,7 @@ import hashlib
 import tempfile
 from pathlib import Path
 
-from shorelinenet_train import networks  # isort: skip - first, as its package configures TensorFlow
+from shorelinenet_train.models import networks  # isort: skip - first, as its package configures TensorFlow
 
 import keras
 import onnx
@@ -14,8 +14,8 @@ import tf2onnx
 from onnx import TensorProto, helper
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from shorelinenet.engines import graph
-from shorelinenet.model_format import INPUT_NAME, OUTPUT_NAME
+from shorelinenet.core.model_format import INPUT_NAME, OUTPUT_NAME
+from shorelinenet.inference.engines import graph
 
 _OPSET = 17
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from onnx import ModelProto
 
-from shorelinenet import parity
-from shorelinenet.backends.onnx import OnnxBackend
-from shorelinenet.engines import quantise
+from shorelinenet.inference import parity
+from shorelinenet.inference.backends.onnx import OnnxBackend
+from shorelinenet.inference.engines import quantise
 from shorelinenet_export.origin import Origin
 
 

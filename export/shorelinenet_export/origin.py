@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from onnx import ModelProto
 
-from shorelinenet import parity
-from shorelinenet.backends.base import Backend
-from shorelinenet.backends.choice import BUNDLED_FLOAT_ONNX
-from shorelinenet.backends.onnx import OnnxBackend
-from shorelinenet.detector import check_frame_size
-from shorelinenet.engines import graph
-from shorelinenet.errors import ShorelineError
-from shorelinenet.resize import network_input
-from shorelinenet.sampling import sample_input
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.limits import check_frame_size
+from shorelinenet.core.resize import network_input
+from shorelinenet.inference import parity
+from shorelinenet.inference.backends.base import Backend
+from shorelinenet.inference.backends.onnx import OnnxBackend
+from shorelinenet.inference.choice import BUNDLED_FLOAT_ONNX
+from shorelinenet.inference.engines import graph
+from shorelinenet.sources.sampling import sample_input
 from shorelinenet_export import NEEDS_TENSORFLOW, calibration
 from shorelinenet_train import BUNDLED_WEIGHTS
 
@@ -90,7 +90,7 @@ def calibrated(model: ModelProto, keras_model: "keras.Model | None", inputs: Seq
     if keras_model is None:
         original: Backend = OnnxBackend(model.SerializeToString(), Path("the float graph"), threads=1)
     else:
-        from shorelinenet_train.networks import KerasBackend
+        from shorelinenet_train.models.networks import KerasBackend
 
         original = KerasBackend(keras_model)
     log.info("checking against %s on %d real and %d rendered frames", original.name, len(held_back), len(rendered))

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from onnx import ModelProto
 
-from shorelinenet import parity
-from shorelinenet.engines import graph, quantise
+from shorelinenet.inference import parity
+from shorelinenet.inference.engines import graph, quantise
 from shorelinenet_export import onnx_target
 from shorelinenet_export.origin import Origin
 
@@ -26,6 +26,6 @@ def portable(origin: Origin, precision: str) -> tuple[str, ModelProto]:
 
 def export(origin: Origin, model: ModelProto, precision: str) -> dict[str, bytes]:
     """Raises ImportError where there is no TensorRT."""
-    from shorelinenet.engines.builder import checked_plan
+    from shorelinenet.inference.engines.builder import checked_plan
 
     return {"model.plan": checked_plan(model, origin.reference, _RECIPES[precision][2], Path("model.plan"))}

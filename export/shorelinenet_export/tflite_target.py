@@ -12,11 +12,11 @@ from onnx import ModelProto
 from tensorflow import int8
 from tensorflow.lite.python.convert import mlir_quantize
 
-from shorelinenet import parity
-from shorelinenet.backends.tflite import TFLiteBackend, sealed
-from shorelinenet.engines import graph
-from shorelinenet.engines.rounding import rounded_weights
-from shorelinenet.model_format import INPUT_NAME, OUTPUT_NAME
+from shorelinenet.core.model_format import INPUT_NAME, OUTPUT_NAME
+from shorelinenet.inference import parity
+from shorelinenet.inference.backends.tflite import TFLiteBackend, sealed
+from shorelinenet.inference.engines import graph
+from shorelinenet.inference.engines.rounding import rounded_weights
 from shorelinenet_export import calibration, keras_source
 from shorelinenet_export.origin import Origin
 

@@ -2,8 +2,8 @@
 
 import keras
 
-from shorelinenet import parity
-from shorelinenet.engines import graph, quantise
+from shorelinenet.inference import parity
+from shorelinenet.inference.engines import graph, quantise
 from shorelinenet_export import calibration, keras_source, tflite_target
 
 

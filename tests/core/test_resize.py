@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shorelinenet.resize import resize_frame
+from shorelinenet.core.resize import resize_frame
 
 
 @pytest.mark.parametrize("size_wh", [(1280, 720), (1920, 1080), (3840, 2160), (1080, 1920)])

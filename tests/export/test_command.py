@@ -11,12 +11,12 @@ import onnx
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 
-from backends.gpu import tensorrt_double, without_tensorrt
-from backends.test_graph import assert_obeys_tensorrt_10
-from shorelinenet import parity
-from shorelinenet.backends.choice import BUNDLED_FLOAT_ONNX, BUNDLED_TFLITE, open_backend
-from shorelinenet.backends.onnx import OnnxBackend
-from shorelinenet.engines import graph, quantise
+from inference.gpu import tensorrt_double, without_tensorrt
+from inference.test_graph import assert_obeys_tensorrt_10
+from shorelinenet.inference import parity
+from shorelinenet.inference.backends.onnx import OnnxBackend
+from shorelinenet.inference.choice import BUNDLED_FLOAT_ONNX, BUNDLED_TFLITE, open_backend
+from shorelinenet.inference.engines import graph, quantise
 from shorelinenet.sources.base import silence_opencv
 from shorelinenet_export import calibration, command, origin
 from shorelinenet_train import BUNDLED_WEIGHTS
@@ -71,7 +71,7 @@ def test_a_fresh_clone_exports_every_target_at_another_size(export, tmp_path):
 
 
 def test_fine_tuned_weights_never_get_the_stored_ranges(export):
-    from shorelinenet_train import networks
+    from shorelinenet_train.models import networks
 
     tuned = networks.load_model(BUNDLED_WEIGHTS)
     *weights, bias = tuned.get_weights()
@@ -160,7 +160,7 @@ def test_the_papers_network_converts_to_every_target(tmp_path):
     import keras
 
     from shorelinenet_export import unchecked
-    from shorelinenet_train import networks
+    from shorelinenet_train.models import networks
 
     keras.utils.set_random_seed(0)
     model = networks.build("paper", (64, 64))

@@ -6,16 +6,17 @@ import numpy as np
 import onnx
 import pytest
 
-from backends.gpu import needs_real_tensorrt, tensorrt_double
-from shorelinenet import Detector, parity
-from shorelinenet.backends.choice import BUNDLED_FLOAT_ONNX, BUNDLED_INT8_ONNX, BUNDLED_TFLITE, open_backend
-from shorelinenet.engines import PRECISIONS, graph, quantise
-from shorelinenet.images import read_image
-from shorelinenet.resize import network_input
+from inference.gpu import needs_real_tensorrt, tensorrt_double
+from shorelinenet import Detector
+from shorelinenet.core.images import read_image
+from shorelinenet.core.resize import network_input
+from shorelinenet.inference import parity
+from shorelinenet.inference.choice import BUNDLED_FLOAT_ONNX, BUNDLED_INT8_ONNX, BUNDLED_TFLITE, open_backend
+from shorelinenet.inference.engines import PRECISIONS, graph, quantise
 from shorelinenet.synthetic import sample_frames
 from shorelinenet_export import command
-from shorelinenet_train.datasets import open_data_set
-from shorelinenet_train.figures import class_ious, confusion_matrix
+from shorelinenet_train.data.datasets import open_data_set
+from shorelinenet_train.evaluation.figures import class_ious, confusion_matrix
 
 INT8_FILES = ("onnx int8", "tflite int8", "q/dq")
 
@@ -24,7 +25,7 @@ class Frames:
     """Labelled frames, and what each model made of them."""
 
     def __init__(self, pairs, keras_model):
-        from shorelinenet_train.networks import KerasBackend
+        from shorelinenet_train.models.networks import KerasBackend
 
         self.frames_bgr, self.labels = zip(*pairs, strict=True)
         self.keras = KerasBackend(keras_model)

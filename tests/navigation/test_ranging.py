@@ -3,13 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from navigation.helpers import BOAT, at, benchmark, scene_of, sea
-from shorelinenet.boat import Boat
-from shorelinenet.errors import ShorelineError
-from shorelinenet.geometry import Attitude, Camera
-from shorelinenet.lens import Lens
-from shorelinenet.navigator import Navigator
-from shorelinenet.synthetic.truth import true_scene
+from helpers import at
+from rig.buoy_course import GRID_WH, errors, rocking_course
+from rig.known_sea import BOAT, scene_of, sea, true_scene
+from shorelinenet.config.boat import Boat
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.geometry.attitude import Attitude
+from shorelinenet.geometry.lens import Lens
+from shorelinenet.geometry.mounted_camera import MountedCamera
+from shorelinenet.navigation.navigator import Navigator
 
 FISHEYE = Lens((0.42, 0.42), (0.01, -0.01), (-0.03, 0.005, 0, 0), fisheye=True)
 BARREL = Lens((0.55, 0.55), (-0.01, 0.0), (-0.28, 0.08, 0.001, -0.002, 0))
@@ -25,10 +27,10 @@ def mounted(**angles_deg):
 
 @pytest.mark.parametrize(("lens", "count"), [(BOAT.camera.lens, 12), (FISHEYE, 4), (BARREL, 4)])
 def test_rendered_buoys_are_within_a_degree_and_five_percent_while_rocking(lens, count):
-    bench, boat = benchmark(), Boat(Camera(lens, 1.0, roll_deg=1.5, pitch_deg=-4, yaw_deg=3))
-    for _, mask, attitude, placed in bench.rocking_course(count, boat):
-        scene = true_scene(mask, bench.GRID_WH)
-        rows = bench.errors(scene, attitude, placed, boat) + bench.errors(scene, None, placed, boat)
+    boat = Boat(MountedCamera(lens, 1.0, roll_deg=1.5, pitch_deg=-4, yaw_deg=3))
+    for _, mask, attitude, placed in rocking_course(count, boat):
+        scene = true_scene(mask, GRID_WH)
+        rows = errors(scene, attitude, placed, boat) + errors(scene, None, placed, boat)
         assert (np.array(rows)[:, 1:] < (1, 5, 5)).all()
 
 
@@ -114,7 +116,7 @@ def test_the_attitude_is_that_of_the_exposure():
 
 def test_frames_that_contradict_the_calibration_are_refused():
     with pytest.raises(ShorelineError, match="calibrated at 1280x720"):
-        measured(sea(), Boat(Camera(replace(BARREL, calibrated_wh=(1280, 720)), 1.0)))
+        measured(sea(), Boat(MountedCamera(replace(BARREL, calibrated_wh=(1280, 720)), 1.0)))
 
 
 def test_noise_never_breaks_the_contract():

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
-from navigation.helpers import BOAT, at, benchmark, scene_of, sea
+from helpers import at
+from rig.flicker import tracking_figures
+from rig.known_sea import BOAT, scene_of, sea
 from shorelinenet import Detector
-from shorelinenet.images import list_images, read_image
-from shorelinenet.navigator import Navigator
+from shorelinenet.core.images import list_images, read_image
+from shorelinenet.navigation.navigator import Navigator
 from shorelinenet.synthetic.scenes import rocking
 
 
@@ -100,6 +102,6 @@ def test_on_a_real_river_flicker_goes_and_lasting_obstacles_stay(real_data):
     with Detector(threads=1) as detector:
         scenes = [detector.detect(read_image(path)) for path in list_images(real_data / "river-sequence")]
     for fps in (10, 30):
-        raw, tracked, lasting, reported = benchmark().tracking_figures(scenes, fps)
+        raw, tracked, lasting, reported = tracking_figures(scenes, fps)
         assert tracked <= 0.1 * raw
         assert reported == lasting > 0

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from shorelinenet.errors import ShorelineError
+from shorelinenet.core.errors import ShorelineError
 
 
 class Parser(argparse.ArgumentParser):

@@ -9,22 +9,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from shorelinenet import hardware, parity
-from shorelinenet.backends.base import Backend
-from shorelinenet.backends.choice import (
-    BACKEND_NAMES,
-    BUNDLED_FLOAT_ONNX,
-    BUNDLED_TFLITE,
-    choose,
-    missing_library,
-)
 from shorelinenet.commands import Parser, positive_int, run_command
-from shorelinenet.detector import Detector
-from shorelinenet.errors import ShorelineError
-from shorelinenet.report import OK
-from shorelinenet.resize import network_input
-from shorelinenet.sampling import sample_input
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.resize import network_input
+from shorelinenet.core.status import OK
+from shorelinenet.inference import parity
+from shorelinenet.inference.backends.base import Backend
+from shorelinenet.inference.choice import BACKEND_NAMES, BUNDLED_FLOAT_ONNX, BUNDLED_TFLITE, choose, missing_library
+from shorelinenet.inference.detector import Detector
+from shorelinenet.sources import hardware
 from shorelinenet.sources.camera import Camera
+from shorelinenet.sources.sampling import sample_input
 from shorelinenet.synthetic import sample_frames
 
 _TIMED_RUNS = 50
@@ -132,10 +127,10 @@ def _passes(backend: Backend, frames: Sequence[np.ndarray], options: argparse.Na
 def _reference(options: argparse.Namespace, size_wh: tuple[int, int]) -> tuple[Backend, str]:
     """The float model, or on a plain install the int8 one on LiteRT's unaccelerated kernels."""
     try:
-        from shorelinenet.backends.onnx import OnnxBackend
-        from shorelinenet.engines.graph import load_float_graph
+        from shorelinenet.inference.backends.onnx import OnnxBackend
+        from shorelinenet.inference.engines.graph import load_float_graph
     except ImportError as error:
-        from shorelinenet.backends.tflite import TFLiteBackend
+        from shorelinenet.inference.backends.tflite import TFLiteBackend
 
         path = options.engine if options.engine and options.engine.suffix == ".tflite" else BUNDLED_TFLITE
         plain = TFLiteBackend(path.read_bytes(), path, threads=1, accelerated=False)

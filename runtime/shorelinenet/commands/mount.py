@@ -10,16 +10,17 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from shorelinenet.boat import Boat, load_boat
 from shorelinenet.commands import Parser, positive_number, run_command, size_wh
-from shorelinenet.detector import Detector
-from shorelinenet.errors import ShorelineError
-from shorelinenet.files import replacing
-from shorelinenet.geometry import LEVEL
-from shorelinenet.mounting import VIEWS_PER_S, View, from_horizon, from_object
-from shorelinenet.report import OK
-from shorelinenet.settings import read_text
-from shorelinenet.sources.base import Frame, Source
+from shorelinenet.config.boat import Boat, load_boat
+from shorelinenet.config.settings import read_text
+from shorelinenet.core.atomic_files import replacing
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.frame import Frame
+from shorelinenet.core.status import OK
+from shorelinenet.geometry.attitude import LEVEL
+from shorelinenet.inference.detector import Detector
+from shorelinenet.navigation.mounting import VIEWS_PER_S, View, from_horizon, from_object
+from shorelinenet.sources.base import Source
 from shorelinenet.sources.camera import Camera
 from shorelinenet.sources.files import open_input
 

@@ -11,20 +11,21 @@ from typing import NoReturn
 
 import cv2
 
-from shorelinenet.backends.choice import BACKEND_NAMES
-from shorelinenet.boat import Boat, load_boat
 from shorelinenet.commands import Parser, positive_int, positive_number, run_command, size_wh
-from shorelinenet.detector import Detector
-from shorelinenet.errors import ShorelineError
-from shorelinenet.loop import MAX_AGE_S, run_loop
-from shorelinenet.navigator import Navigator
+from shorelinenet.config.boat import Boat, load_boat
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.limits import SILENCE_S
+from shorelinenet.core.redaction import redact
+from shorelinenet.core.status import UNREADABLE
+from shorelinenet.inference.choice import BACKEND_NAMES
+from shorelinenet.inference.detector import Detector
+from shorelinenet.navigation.navigator import Navigator
 from shorelinenet.outputs.base import Output
 from shorelinenet.outputs.console import Console
 from shorelinenet.outputs.jsonl import JsonlOutput
 from shorelinenet.outputs.masks import MasksOutput
 from shorelinenet.outputs.overlay import open_overlay
-from shorelinenet.redaction import redact
-from shorelinenet.report import SILENCE_S, UNREADABLE
+from shorelinenet.runner.loop import MAX_AGE_S, run_loop
 from shorelinenet.sources.base import Source, silence_opencv
 from shorelinenet.sources.files import open_input
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from shorelinenet.outputs.base import Output
-from shorelinenet.report import Report
+from shorelinenet.perception.report import Report
 
 log = logging.getLogger(__name__)
 

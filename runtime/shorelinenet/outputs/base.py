@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import TypeVar
 
-from shorelinenet.report import Report
+from shorelinenet.perception.report import Report
 
 _Self = TypeVar("_Self", bound="Output")
 

@@ -8,8 +8,9 @@ from collections import Counter
 from contextlib import ExitStack
 from typing import Any
 
+from shorelinenet.core.status import OK, STARTING, UNREADABLE
 from shorelinenet.outputs.background import BackgroundOutput
-from shorelinenet.report import OK, STARTING, UNREADABLE, Report
+from shorelinenet.perception.report import Report
 from shorelinenet.sources.base import Source
 
 log = logging.getLogger(__name__)

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from shorelinenet.model_format import OBSTACLE, WATER
-from shorelinenet.report import OK, Report
-from shorelinenet.scene import Obstacle, Scene
+from shorelinenet.core.model_format import OBSTACLE, WATER
+from shorelinenet.core.status import OK
+from shorelinenet.perception.report import Report
+from shorelinenet.scene.extraction import Obstacle, Scene
 
 _Colour = tuple[int, int, int]
 _Box = tuple[int, int, int, int]

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from shorelinenet.navigation.scan import Scan
 from shorelinenet.outputs.background import BackgroundOutput
-from shorelinenet.outputs.records import GrowingFile, check_writable
-from shorelinenet.report import Report, Scan
-from shorelinenet.scene import Obstacle
+from shorelinenet.outputs.kept_files import GrowingFile, check_writable
+from shorelinenet.perception.report import Report
+from shorelinenet.scene.extraction import Obstacle
 
 _LIVE_BACKLOG_LINES, _FILE_BACKLOG_LINES = 300, 3000
 

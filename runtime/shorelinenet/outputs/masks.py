@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 
 from shorelinenet.outputs.background import BackgroundOutput
-from shorelinenet.outputs.records import FrameFolder
-from shorelinenet.report import Report
+from shorelinenet.outputs.kept_files import FrameFolder
+from shorelinenet.perception.report import Report
 
 _PNG_HEADER_BYTES = 33
 

@@ -13,14 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from shorelinenet.attitude_log import AttitudeLog
-from shorelinenet.boat import Boat
-from shorelinenet.errors import ShorelineError
-from shorelinenet.geometry import Attitude
+from shorelinenet.config.boat import Boat
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.status import OK
+from shorelinenet.geometry.attitude import Attitude
+from shorelinenet.geometry.attitude_log import AttitudeLog
+from shorelinenet.links.mavlink_transport import Link, link_opener
+from shorelinenet.navigation.scan import Scan
 from shorelinenet.outputs.base import Output
-from shorelinenet.outputs.mavlink_link import Link, link_opener
 from shorelinenet.outputs.watchdog import Verdict, judge
-from shorelinenet.report import OK, Report, Scan
+from shorelinenet.perception.report import Report
 
 try:
     import serial  # noqa: F401 - the link needs it, and only here can its absence be told to the user

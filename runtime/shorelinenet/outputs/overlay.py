@@ -4,15 +4,16 @@ from pathlib import Path
 
 import cv2
 
-from shorelinenet.errors import ShorelineError
-from shorelinenet.files import replacing
-from shorelinenet.images import IMAGE_SUFFIXES
+from shorelinenet.core.atomic_files import replacing
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.images import IMAGE_SUFFIXES
+from shorelinenet.core.status import OK
 from shorelinenet.outputs.background import BackgroundOutput
 from shorelinenet.outputs.base import Output
 from shorelinenet.outputs.drawing import draw_overlay, fitted
-from shorelinenet.outputs.records import FrameFolder, check_writable, set_aside
+from shorelinenet.outputs.kept_files import FrameFolder, check_writable, set_aside
 from shorelinenet.outputs.video_writer import VIDEO_FORMATS, VideoWriter
-from shorelinenet.report import OK, Report
+from shorelinenet.perception.report import Report
 from shorelinenet.sources.base import Source
 
 _SLIDE_SHOW_FPS, _LIVE_FPS, _MAX_FPS = 2.0, 30.0, 60.0

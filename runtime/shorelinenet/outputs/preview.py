@@ -16,11 +16,12 @@ from urllib.parse import urlsplit
 
 import cv2
 
-from shorelinenet.errors import ShorelineError
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.status import STARTING
 from shorelinenet.outputs.base import Output
 from shorelinenet.outputs.drawing import draw_overlay, fitted
 from shorelinenet.outputs.jsonl import as_record
-from shorelinenet.report import STARTING, Report
+from shorelinenet.perception.report import Report
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from shorelinenet.boat import Boat
-from shorelinenet.errors import ShorelineError
-from shorelinenet.geometry import SCAN_BEARINGS_DEG
+from shorelinenet.config.boat import Boat
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.status import OK
+from shorelinenet.navigation.scan import SCAN_BEARINGS_DEG, Scan
 from shorelinenet.outputs.base import Output
 from shorelinenet.outputs.watchdog import Verdict, judge
-from shorelinenet.report import OK, Report, Scan
+from shorelinenet.perception.report import Report
 
 log = logging.getLogger(__name__)
 

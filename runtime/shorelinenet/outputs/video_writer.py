@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from shorelinenet.outputs.records import GrowingFile, set_aside
+from shorelinenet.outputs.kept_files import GrowingFile, set_aside
 
 # The codec (pip's OpenCV has no H.264), and the suffix by which FFmpeg picks a container that plays without its end.
 # An .ismv is a fragmented MP4. An .avi needs no such help.

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shorelinenet.report import OK, STALE, STARTING, Report
+from shorelinenet.core.status import OK, STALE, STARTING
+from shorelinenet.perception.report import Report
 
 # Counted from the capture. With the wait for the next message, the autopilot knows within half a second.
 STALE_AFTER_S = 0.45

@@ -3,28 +3,13 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from dataclasses import dataclass
 from typing import TypeVar
 
 import cv2
-import numpy as np
 
-from shorelinenet.report import OK
+from shorelinenet.core.frame import Frame
 
 _Self = TypeVar("_Self", bound="Source")
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """A picture and its health. Without `bgr`, the status and reason say why there is none."""
-
-    bgr: np.ndarray | None
-    time_s: float  # since the source began; a file's own timeline
-    name: str  # safe to show: it holds no password
-    status: str = OK
-    reason: str = ""
-    captured_s: float = 0.0  # on the time.monotonic() clock
-    file_stem: str = ""  # an image's own; unique within the source
 
 
 class Source(ABC):

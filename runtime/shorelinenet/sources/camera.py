@@ -9,12 +9,13 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from shorelinenet.detector import check_frame_size
-from shorelinenet.errors import ShorelineError
-from shorelinenet.health import HealthCheck
-from shorelinenet.redaction import redact
-from shorelinenet.report import DISCONNECTED, NOTICE_EVERY_S, OK, SILENCE_S, STALE, STARTING
-from shorelinenet.sources.base import Frame, Source
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.frame import Frame
+from shorelinenet.core.limits import NOTICE_EVERY_S, SILENCE_S, check_frame_size
+from shorelinenet.core.redaction import redact
+from shorelinenet.core.status import DISCONNECTED, OK, STALE, STARTING
+from shorelinenet.perception.health import HealthCheck
+from shorelinenet.sources.base import Source
 from shorelinenet.sources.feed import Feed
 from shorelinenet.sources.gstreamer_feed import GStreamerFeed, launch_arguments
 from shorelinenet.sources.opencv_feed import DeviceFeeds, OpenCVFeed

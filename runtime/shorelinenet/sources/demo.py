@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from shorelinenet.sources.base import Frame
+from shorelinenet.core.frame import Frame
 from shorelinenet.sources.files import FiniteSource
 from shorelinenet.synthetic import DEMO_FRAME_COUNT, demo_frames
 

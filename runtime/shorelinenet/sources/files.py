@@ -11,14 +11,15 @@ from pathlib import Path
 
 import cv2
 
-from shorelinenet.detector import check_frame_size
-from shorelinenet.errors import ShorelineError
-from shorelinenet.file_headers import video_is_cut_short
-from shorelinenet.health import HealthCheck
-from shorelinenet.images import IMAGE_SUFFIXES, list_images, read_image
-from shorelinenet.redaction import redact
-from shorelinenet.report import OK, UNREADABLE
-from shorelinenet.sources.base import Frame, Source, silence_opencv
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.file_headers import video_is_cut_short
+from shorelinenet.core.frame import Frame
+from shorelinenet.core.images import IMAGE_SUFFIXES, list_images, read_image
+from shorelinenet.core.limits import check_frame_size
+from shorelinenet.core.redaction import redact
+from shorelinenet.core.status import OK, UNREADABLE
+from shorelinenet.perception.health import HealthCheck
+from shorelinenet.sources.base import Source, silence_opencv
 from shorelinenet.sources.pacing import Pacer
 
 log = logging.getLogger(__name__)

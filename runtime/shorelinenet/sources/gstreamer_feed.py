@@ -10,8 +10,8 @@ from pathlib import Path
 
 import cv2
 
-from shorelinenet.detector import check_frame_size
-from shorelinenet.errors import ShorelineError
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.limits import check_frame_size
 from shorelinenet.sources.feed import Feed, FeedError, Picture
 
 _LAUNCHER = "gst-launch-1.0"

@@ -8,7 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
-from shorelinenet.detector import check_frame_size
+from shorelinenet.core.limits import check_frame_size
 from shorelinenet.sources import capture
 from shorelinenet.sources.feed import Feed, FeedError, Picture
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from shorelinenet.geometry import LEVEL, Attitude, Camera
-from shorelinenet.model_format import OBSTACLE, SKY, WATER
+from shorelinenet.core.model_format import OBSTACLE, SKY, WATER
+from shorelinenet.geometry.attitude import LEVEL, Attitude
+from shorelinenet.geometry.mounted_camera import MountedCamera
 from shorelinenet.synthetic import nature
 
 # For each train of waves: its tile's size in metres, its direction in radians, its speed in m/s, its steepness.
@@ -48,7 +49,7 @@ class Card:
 
 class Renderer:
     def __init__(
-        self, camera: Camera, size_wh: tuple[int, int], weather: nature.Weather, rng: np.random.Generator
+        self, camera: MountedCamera, size_wh: tuple[int, int], weather: nature.Weather, rng: np.random.Generator
     ) -> None:
         self._camera, self._size_wh, self._weather = camera, size_wh, weather
         width, height = size_wh

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shorelinenet.boat import Boat
-from shorelinenet.geometry import Attitude, Camera
-from shorelinenet.lens import Lens
+from shorelinenet.config.boat import Boat
+from shorelinenet.geometry.attitude import Attitude
+from shorelinenet.geometry.lens import Lens
+from shorelinenet.geometry.mounted_camera import MountedCamera
 from shorelinenet.synthetic import craft, nature
 from shorelinenet.synthetic.renderer import Card, Renderer, Sprite
 
@@ -24,7 +25,7 @@ def rocking(time_s: float, roll_deg: float, pitch_deg: float) -> Attitude:
 
 
 def demo_boat() -> Boat:
-    return Boat(Camera(Lens.from_hfov(70), height_m=1.5, pitch_deg=-4))
+    return Boat(MountedCamera(Lens.from_hfov(70), height_m=1.5, pitch_deg=-4))
 
 
 def demo_frames(size_wh: tuple[int, int] = DEMO_SIZE_WH) -> Iterator[np.ndarray]:
@@ -53,7 +54,7 @@ def sample_frames(count: int, size_wh: tuple[int, int], seed: int = 0) -> Iterat
     for number in range(count):
         if number % _FRAMES_PER_WEATHER == 0:
             weather = nature.Weather.random(rng)
-            camera = Camera(Lens.from_hfov(rng.uniform(60, 95)), rng.uniform(0.7, 2))
+            camera = MountedCamera(Lens.from_hfov(rng.uniform(60, 95)), rng.uniform(0.7, 2))
             renderer = Renderer(camera, size_wh, weather, rng)
         cards = [_random_craft(rng) for _ in range(rng.integers(1, 5))]
         if rng.random() < 0.85:

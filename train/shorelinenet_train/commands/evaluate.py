@@ -12,7 +12,7 @@ from shorelinenet.commands import Parser, positive_int, run_command
 from shorelinenet_train.commands import distinct_names, needing_extra
 
 if TYPE_CHECKING:
-    from shorelinenet_train.figures import Figures
+    from shorelinenet_train.evaluation.figures import Figures
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +34,13 @@ def _open_detector(engine: Path | None, threads: int | None) -> Detector:
     if engine is None or engine.suffix.lower() != ".keras":
         return Detector(engine, threads=threads)
     with needing_extra("train"):
-        from shorelinenet_train.networks import KerasBackend, load_model
+        from shorelinenet_train.models.networks import KerasBackend, load_model
     return Detector(KerasBackend(load_model(engine)))
 
 
 def _evaluate(options: argparse.Namespace) -> int:
     with needing_extra("eval"):
-        from shorelinenet_train.scoreboard import score_data_set, table
+        from shorelinenet_train.evaluation.scoreboard import score_data_set, table
 
     results: dict[str, Figures] = {}
     with _open_detector(options.engine, options.threads) as detector:

@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _train(options: argparse.Namespace) -> int:
     with needing_extra("train"):
-        from shorelinenet_train.datasets import open_data_set, with_validation
+        from shorelinenet_train.data.datasets import open_data_set, with_validation
 
     paper = options.arch == "paper"
     if (options.no_dropout or options.no_focal) and not paper:
@@ -59,7 +59,7 @@ def _train(options: argparse.Namespace) -> int:
     if "tensorflow" not in sys.modules:  # it reads the switch once, on import
         os.environ[ONEDNN_SWITCH] = str(int(batch_size > 1))
     with needing_extra("train"):
-        from shorelinenet_train.training import Recipe, train
+        from shorelinenet_train.training.run import Recipe, train
 
     fine_tuning_epochs = max(10, math.ceil(_MIN_FINE_TUNING_STEPS * batch_size / frame_count))
     recipe = Recipe(

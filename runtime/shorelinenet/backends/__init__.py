@@ -1,1 +1,0 @@
-"""Inference engines, and the choice among them."""

@@ -1,0 +1,11 @@
+"""Whether a frame can be trusted."""
+
+OK = "ok"
+STARTING = "starting"
+DISCONNECTED = "disconnected"
+STALE = "stale"
+FROZEN = "frozen"
+DARK = "dark"
+BLOWN_OUT = "blown_out"
+COVERED = "covered"
+UNREADABLE = "unreadable"

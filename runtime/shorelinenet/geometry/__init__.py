@@ -1,0 +1,1 @@
+"""The lens, the mounted camera and the boat's attitude."""

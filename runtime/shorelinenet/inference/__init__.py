@@ -1,0 +1,1 @@
+"""Running the network: backends, engines, their parity, and `Detector`."""

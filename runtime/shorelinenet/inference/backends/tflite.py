@@ -1,0 +1,51 @@
+"""TFLite models on the CPU, through LiteRT or its predecessor, tflite-runtime."""
+
+import zlib
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.inference.backends.base import Backend, check_tensors, unreadable
+
+
+def sealed(flatbuffer: bytes) -> bytes:
+    """With a checksum after it, which interpreters ignore. tflite-runtime crashes on a file that is cut short."""
+    return flatbuffer + zlib.crc32(flatbuffer).to_bytes(4, "little")
+
+
+class TFLiteBackend(Backend):
+    name = "tflite"
+
+    def __init__(self, model: bytes, path: Path, threads: int, accelerated: bool = True) -> None:
+        if sealed(model[:-4]) != model:
+            raise ShorelineError(f"{path} is cut short, damaged or not a ShorelineNet model: copy or export it again")
+        package = (
+            "tflite_runtime" if find_spec("tflite_runtime") and not find_spec("ai_edge_litert") else "ai_edge_litert"
+        )
+        lite = import_module(f"{package}.interpreter")
+        kernels = lite.OpResolverType.AUTO if accelerated else lite.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        try:
+            self._interpreter = lite.Interpreter(
+                model_content=model, num_threads=threads, experimental_op_resolver_type=kernels
+            )
+            inputs, outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()
+            self.input_size_wh = check_tensors(path, {t["name"]: t["shape"] for t in inputs + outputs})
+            self._interpreter.allocate_tensors()
+        except (ValueError, RuntimeError) as error:
+            raise unreadable(path, error) from error
+        if (inputs[0]["dtype"], outputs[0]["dtype"], inputs[0]["quantization"]) != (np.int8, np.int8, (1.0, -128)):
+            raise ShorelineError(f"{path} is not int8 from input to output: make it again with shoreline-export")
+        self._input_index, self._output_index = inputs[0]["index"], outputs[0]["index"]
+        scale, zero_point = outputs[0]["quantization"]
+        self._logit_by_byte = ((np.arange(256).astype(np.int8) - float(zero_point)) * scale).astype(np.float32)
+        self.detail = f"{package} on {threads} CPU thread{'s' * (threads > 1)}"
+
+    def infer(self, rgb: np.ndarray) -> np.ndarray:
+        # The input's scale is 1 and its zero point -128, so quantising a byte only flips its top bit.
+        np.bitwise_xor(rgb, 0x80, out=self._interpreter.tensor(self._input_index)()[0].view(np.uint8))
+        self._interpreter.invoke()
+        return cv2.LUT(self._interpreter.get_tensor(self._output_index)[0].view(np.uint8), self._logit_by_byte)

@@ -1,0 +1,1 @@
+"""Conversations with an autopilot and with ROS 2."""

@@ -1,0 +1,1 @@
+"""From scenes to tracks, ranges and the scan; and measuring the mount."""

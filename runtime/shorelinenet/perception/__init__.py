@@ -1,0 +1,1 @@
+"""`Perception`, its `Report`, and the one verdict on whether a frame can be trusted."""

@@ -1,0 +1,1 @@
+"""The loop from a source to the outputs, with its threads and its watchdog."""

@@ -1,0 +1,80 @@
+import cv2
+import numpy as np
+import pytest
+
+from rig.known_sea import BOAT, scene_of, sea
+from rig.processes import BOAT_FILE
+from shorelinenet.commands.mount import main
+from shorelinenet.config.boat import load_boat
+from shorelinenet.core.errors import ShorelineError
+from shorelinenet.geometry.attitude import LEVEL, Attitude
+from shorelinenet.geometry.mounted_camera import MountedCamera
+from shorelinenet.navigation.mounting import View, from_horizon, from_object
+from shorelinenet.synthetic.nature import Weather
+from shorelinenet.synthetic.renderer import Renderer
+from shorelinenet.synthetic.scenes import rocking
+
+
+def view(mask, attitude=LEVEL):
+    return View.of(scene_of(mask), BOAT.camera, attitude)
+
+
+def angles(camera):
+    return camera.pitch_deg, camera.roll_deg
+
+
+def test_rocking_averages_out_of_a_long_clip_and_a_short_one_is_refused():
+    leans = [rocking(number / 10, 10, 5) for number in range(150)]
+    views = [view(sea((), lean.roll_deg + 2, lean.pitch_deg - 6)) for lean in leans]
+    assert angles(from_horizon(BOAT.camera, views)) == pytest.approx((-6, 2), abs=0.15)
+    with pytest.raises(ShorelineError, match="rocks too much"):
+        from_horizon(BOAT.camera, views[:15])
+
+
+def test_the_autopilots_attitude_is_taken_out():
+    views = [view(sea((), 2, -6 + trim_deg), Attitude(0, trim_deg)) for trim_deg in (2, 3, 5)]
+    assert angles(from_horizon(BOAT.camera, views)) == pytest.approx((-6, 2), abs=0.05)
+
+
+def test_a_shoreline_will_not_do():
+    with pytest.raises(ShorelineError, match=r"shoreline will not do.*--distance"):
+        from_horizon(BOAT.camera, [view(sea(bank_m=30))])
+
+
+def test_an_object_gives_pitch_and_yaw():
+    camera = from_object(BOAT.camera, [view(sea([(4, 8)], 0, -7, bank_m=40))], 8, bearing_deg=0)
+    assert (*angles(camera), camera.yaw_deg) == pytest.approx((-7, 0, -4), abs=0.2)
+
+
+def test_an_object_that_crosses_the_picture_gives_roll_too():
+    views = [view(sea([(bearing_deg, 6)], 3, -7, bank_m=40)) for bearing_deg in range(-30, 31, 4)]
+    assert angles(from_object(BOAT.camera, views, 6)) == pytest.approx((-7, 3), abs=0.2)
+    with pytest.raises(ShorelineError, match="too far to one side"):
+        from_object(BOAT.camera, views[:1], 6)
+
+
+def test_of_two_objects_the_user_must_pick_one():
+    views = [view(sea([(0, 8), (25, 4)], 0, -3, bank_m=40))]
+    with pytest.raises(ShorelineError, match=r"--at 25\d,21\d"):
+        from_object(BOAT.camera, views, 8)
+    assert from_object(BOAT.camera, views, 8, (250, 205)).pitch_deg == pytest.approx(-3, abs=0.2)
+
+
+def test_the_command_measures_a_clip_through_the_network_and_keeps_the_rest_of_the_file(tmp_path, capsys):
+    renderer = Renderer(MountedCamera(BOAT.camera.lens, 1, 2.5, -6), (640, 360), Weather(), np.random.default_rng(0))
+    video = cv2.VideoWriter(str(clip := tmp_path / "clip.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (640, 360))
+    for number in range(8):
+        video.write(renderer.render([], time_s=number / 10)[0])
+    video.release()
+    typed = (BOAT_FILE + "roll_deg = 1  # by eye\n").replace("\n", "\r\n")
+    (boat := tmp_path / "boat.toml").write_bytes(typed.encode())
+
+    assert main(["--boat", str(boat), "--input", str(clip), "--write"]) == 0
+    camera = load_boat(boat).camera
+    assert angles(camera) == pytest.approx((-6, 2.5), abs=0.33)
+    pitch, roll = capsys.readouterr().out.splitlines()
+    expected = typed.replace("]\r\n", f"]\r\n{pitch}\r\n").replace("roll_deg = 1", roll)
+    assert boat.read_bytes() == expected.encode()
+
+    assert main(["--boat", str(boat), "--input", str(clip), "--distance", "800", "--write"]) == 1
+    assert "in metres" in capsys.readouterr().err and boat.read_bytes() == expected.encode()

@@ -1,0 +1,188 @@
+"""Live sources, against an HTTP camera on loopback and real GStreamer. No V4L2 or CSI device takes part."""
+
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from helpers import looping, needs
+from rig.mjpeg_camera import MjpegCamera
+from rig.pictures import encoded, picture
+from rig.processes import free_port, wait_for
+from shorelinenet import Detector, ShorelineError
+from shorelinenet.core.redaction import redact
+from shorelinenet.sources import opencv_feed
+from shorelinenet.sources.camera import Camera
+from shorelinenet.sources.feed import FeedError
+from shorelinenet.sources.gstreamer_feed import csi_pipeline
+
+# So that a busy machine does not turn every result stale.
+PATIENT = {"max_age_s": 5}
+
+
+@pytest.fixture
+def camera():
+    with MjpegCamera() as camera:
+        yield camera
+
+
+def test_each_fault_is_reported_and_clears(camera):
+    healthy = camera.jpeg
+    faults = {
+        "dark": lambda number: encoded(picture(number) // 16),
+        "frozen": lambda number: encoded(picture()),
+        "stale": lambda number: None,
+    }
+    with looping(Camera(camera.url), **PATIENT) as seen:
+        assert seen.next_status("ok").frame_bgr.shape == (180, 320, 3)
+        for status, jpeg in faults.items():
+            camera.jpeg = jpeg
+            assert seen.next_status(status).reason
+            camera.jpeg = healthy
+            seen.next_status("ok")
+    assert seen.reports[0][1].status == "starting"
+    assert (np.diff([report.time_s for _, report in seen.reports]) >= 0).all()
+
+
+def test_bad_news_does_not_wait_for_a_slow_pace(camera):
+    with looping(Camera(camera.url), fps=0.01, **PATIENT) as seen:
+        seen.next_status("ok")
+        camera.jpeg = lambda number: encoded(picture(number) // 16)
+        seen.next_status("dark")
+        camera.jpeg = lambda number: None
+        seen.next_status("stale")
+
+
+def test_a_paced_camera_counts_the_frames_passed_over(camera):
+    with looping(Camera(camera.url, size_wh=(160, 90)), fps=5, **PATIENT) as seen:
+        last = seen.next_with(lambda report: report.frame_number == 10 and report.scene)[0]
+    first = next(report for _, report in seen.reports if report.scene)
+    assert last.scene.size_wh == (160, 90)
+    assert last.time_s - first.time_s > 1.5
+    assert last.dropped + 10 == pytest.approx(30 * (last.time_s - first.time_s), rel=0.25)
+
+
+def test_hung_inference_is_reported_and_its_late_result_is_stale(camera):
+    may_answer = threading.Event()
+
+    class HangingDetector(Detector):  # a test double
+        def detect(self, frame_bgr):
+            may_answer.wait()
+            return super().detect(frame_bgr)
+
+    with looping(Camera(camera.url), lambda: HangingDetector(threads=1)) as seen:
+        seen.next_with(lambda report: report.reason == "inference is not answering")
+        since_s = time.monotonic()
+        may_answer.set()
+        assert seen.next_with(lambda report: report.scene, since_s)[0].status == "stale"
+
+
+def test_outputs_hear_of_a_model_that_is_slow_to_load(camera):
+    loaded = threading.Event()
+    with looping(Camera(camera.url), lambda: loaded.wait() and Detector(threads=1), **PATIENT) as seen:
+        wait_for(lambda: len(seen.reports) >= 2)
+        assert {(report.status, report.reason) for _, report in seen.reports} == {("starting", "loading the model")}
+        loaded.set()
+        seen.next_status("ok")
+
+
+def test_reconnecting_names_the_cause_and_leaks_nothing(camera):
+    def held():
+        return len(list(Path("/proc/self/fd").iterdir())), threading.active_count()
+
+    before = held()
+    with looping(Camera(camera.url), **PATIENT) as seen:
+        for status, words in ((401, "password"), (404, "path")):
+            camera.status = status
+            seen.next_with(lambda report, words=words: report.status == "disconnected" and words in report.reason)
+            camera.status = 200
+            seen.next_status("ok")
+    wait_for(lambda: all(now <= then for now, then in zip(held(), before, strict=True)))
+
+
+def test_an_absent_camera_is_reported_at_once_and_every_second(tmp_path):
+    with looping(Camera(str(tmp_path / "video0"))) as seen:
+        wait_for(lambda: sum(report.status == "disconnected" for _, report in seen.reports) >= 3)
+    notices = [report for _, report in seen.reports if report.status == "disconnected"]
+    assert notices[0].reason == f"no camera at {tmp_path}/video0: plug it in"
+    assert min(np.diff([report.time_s for report in notices])) >= 1
+
+
+@pytest.mark.parametrize(
+    ("address", "words"),
+    [(f"http://127.0.0.1:{free_port()}/", "refuses"), ("/dev/null", "gives no video")],
+    ids=["port", "device"],
+)
+def test_what_is_not_a_camera_is_explained(address, words):
+    with looping(Camera(address)) as seen:
+        assert words in seen.next_status("disconnected").reason
+
+
+def test_a_replugged_camera_is_found_under_its_new_number(tmp_path, monkeypatch):
+    """Plain files stand in for the device nodes."""
+    monkeypatch.setattr(opencv_feed, "_STABLE_NAMES", tmp_path / "by-id")
+    link = tmp_path / "by-id/usb-camera"
+    link.parent.mkdir()
+    feeds = opencv_feed.DeviceFeeds(tmp_path / "video0", None, None)
+    for node in (tmp_path / "video0", tmp_path / "video2", tmp_path / "video0"):
+        node.touch()
+        link.symlink_to(node)
+        assert feeds.find() == node
+        node.unlink()
+        link.unlink()
+        with pytest.raises(FeedError, match="plug it in"):
+            feeds.find()
+
+
+@needs("gst-launch-1.0")
+@pytest.mark.parametrize("ending", ["", " ! videoconvert ! video/x-raw, format=(string)BGR ! appsink drop=true"])
+def test_a_gstreamer_pipeline_delivers_bgr_at_the_size_asked(ending):
+    pipeline = f"videotestsrc is-live=true horizontal-speed=4 ! video/x-raw,framerate=30/1{ending}"
+    with looping(Camera(pipeline, (322, 242), 15), **PATIENT) as seen:
+        bgr = seen.next_status("ok").frame_bgr
+    assert bgr.shape == (242, 322, 3)
+    assert np.abs(bgr[10].astype(int) - bgr[100]).max() < 8  # upright bars: no row is skewed
+
+
+@needs("gst-launch-1.0")
+def test_a_gstreamer_pipeline_that_ends_is_started_again():
+    with looping(Camera("videotestsrc num-buffers=20 pattern=red ! queue"), **PATIENT) as seen:
+        for _ in range(2):
+            assert np.allclose(seen.next_status("covered").frame_bgr, (0, 0, 255), atol=3)
+            assert "ended" in seen.next_status("disconnected").reason
+
+
+@needs("gst-launch-1.0")
+@pytest.mark.parametrize(
+    ("pipeline", "words"), [("nosuchsrc ! queue", "no nosuchsrc"), ("filesrc location=/no/such ! queue", "not found")]
+)
+def test_a_broken_gstreamer_pipeline_is_explained(pipeline, words):
+    with looping(Camera(pipeline)) as seen:
+        assert words in seen.next_status("disconnected").reason
+
+
+def test_csi_pipelines_carry_the_sensor_size_and_rate():
+    jetson, pi = csi_pipeline("1", (1920, 1080), 29.97, True), csi_pipeline("0", None, None, False)
+    assert jetson.startswith("nvarguscamerasrc sensor-id=1 ! video/x-raw(memory:NVMM),width=1920,height=1080,")
+    assert "framerate=2997/100" in jetson
+    assert pi.startswith("libcamerasrc ! video/x-raw,width=1280,height=720,framerate=30/1")
+    with pytest.raises(ShorelineError, match="by name"):
+        csi_pipeline("1", None, None, False)
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        ("rtsp://me:hunter2@cam/live", "rtsp://***@cam/live"),
+        ("rtsp://me:hun@te/r#2 ?@cam:554/live", "rtsp://***@cam:554/live"),
+        ("http://cam/video?user=me&pwd=hunter2&size=2", "http://cam/video?user=me&pwd=***&size=2"),
+        ("rtsp://cam/user=me_password=hunter2_channel=1", "rtsp://cam/user=me_password=***"),
+        ("srt://cam:9000?passphrase=hunter2", "srt://cam:9000?passphrase=***"),
+        ('rtspsrc user-pw="hunter 2" ! decodebin', "rtspsrc user-pw=*** ! decodebin"),
+        ("/dev/video0", "/dev/video0"),
+    ],
+)
+def test_redaction(address, shown):
+    assert redact(address) == shown

@@ -1,0 +1,1 @@
+"""Varied views of training frames, and what is staged in them."""
