@@ -9,8 +9,8 @@ from PIL import Image, ImageOps
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.model_format import OBSTACLE, SKY, WATER
 
-NOT_WATER = 3  # obstacle or sky: all that a water-only label says
-IGNORE = 4
+NOT_WATER = 3  # obstacle or sky: all that a water-only label says, and all that a model may be sure of
+IGNORE = 4  # unsure: neither taught nor scored
 OBJECT = 5  # in training only: an obstacle that floats on its own
 
 OBJECT_AREA_PX = (4, 2000)
@@ -24,7 +24,7 @@ _PALETTES: tuple[dict[tuple[int, ...], int], ...] = (
     dict(zip(MODD_RGB, range(3), strict=True)),
     {**dict(zip(_VOC_RGB, range(3), strict=True)), (0, 0, 128): IGNORE, (224, 224, 192): IGNORE},
 )
-_KNOWN_VALUES = {OBSTACLE, WATER, SKY, IGNORE, 255}
+_KNOWN_VALUES = {OBSTACLE, WATER, SKY, NOT_WATER, IGNORE, 255}
 
 
 def values_in(mask: np.ndarray) -> set[int]:
