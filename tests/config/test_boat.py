@@ -73,12 +73,52 @@ def test_every_editor_gives_one_boat(load, data):
         (BOAT_FILE + '[hull]\nmask = "photo.png"', "two shades"),
         (BOAT_FILE + "[scan]\nmin_range_m = 40", "less than the 32 m"),
         (BOAT_FILE + '[mavlink]\nwhen_blind = "clear"', "block or silence"),
+        (BOAT_FILE + "[mavlink]\nsystem = 0", "system = 0.*1 to 255"),
+        (BOAT_FILE + "[mavlink]\nsystem = 1.5", "whole number"),
+        (BOAT_FILE + '[hull]\nmask = "~nobody-at-all/hull.png"', "is not a file"),
+        ((BOAT_FILE + '[hull]\nmask = "b\u00e5t.png"').encode("cp1252"), "as UTF-8"),
+        pytest.param("a = " + "[" * 50_000, "nested too deeply", id="endless brackets"),
+        pytest.param("a" + ".a" * 50_000 + " = 1", "too many parts", id="endless key"),
     ],
 )
 def test_a_mistake_is_named_in_one_line(load, text, named):
     with pytest.raises(ShorelineError, match=named) as raised:
         load(text)
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        (r'"b\u00e5t.png"', "b\u00e5t.png"),
+        ('"bow \u2013 port.png"', "bow \u2013 port.png"),
+        ('"Ann\u2019s \u201chull\u201d.png"', "Ann\u2019s \u201chull\u201d.png"),
+        (r'"say \"hull\".png"', 'say "hull".png'),
+        ('"bow \u2013 port.png"', "bow - port.png"),
+        (r"'boat\hull.png'", "boat/hull.png"),
+    ],
+)
+@pytest.mark.parametrize("other_line", ["", "pitch_deg = \u22125\n"], ids=["valid", "beside a typeset minus"])
+def test_a_name_is_read_as_toml_defines_it_and_else_in_plain_characters(load, tmp_path, typed, name, other_line):
+    (tmp_path / "ones.png").rename(tmp_path / name)
+    assert load(f"{BOAT_FILE}{other_line}[hull]\nmask = {typed}").keys.hull.mask == str(tmp_path / name)
+
+
+def test_a_name_that_fits_two_files_is_refused(load, tmp_path):
+    (tmp_path / "ones.png").rename(tmp_path / "a\u2013b.png")
+    (tmp_path / "inverse.png").rename(tmp_path / "a-b.png")
+    with pytest.raises(ShorelineError, match="both exist: rename"):
+        load(BOAT_FILE + '[hull]\nmask = "a\u2013b.png"')
+
+
+@pytest.mark.parametrize(("typed", "meant"), [(r'"b\u00e5t"', "b\u00e5t"), (r'"boat\bow"', "boat/bow")])
+def test_the_frames_name(load, typed, meant):
+    assert load(f"{BOAT_FILE}[ros2]\nframe_id = {typed}").ros2_frame_id == meant
+
+
+def test_the_autopilots_system_is_optional(load):
+    assert load(BOAT_FILE).mavlink_system is None
+    assert load(BOAT_FILE + "[mavlink]\nsystem = 7").mavlink_system == 7
 
 
 def test_a_polygon_in_pixels_equals_one_in_fractions(load):

@@ -30,6 +30,18 @@ d: [-0.28, 0.08, 0.001, -0.002, 0.0]
 k: [700.0, 0.0, 652.3, 0.0, 705.0, 351.8, 0.0, 0.0, 1.0]
 ---
 """
+INTERACTIVE_XML = """\
+<?xml version="1.0"?>
+<opencv_storage>
+<calibrationDate>"Mon 4 May"</calibrationDate>
+<cameraResolution>
+  1280 720</cameraResolution>
+<cameraMatrix type_id="opencv-matrix"><rows>3</rows><cols>3</cols><dt>d</dt>
+  <data>700. 0. 652.3 0. 705. 351.8 0. 0. 1.</data></cameraMatrix>
+<dist_coeffs type_id="opencv-matrix"><data>-0.28 0.08 1.e-03 -0.002 0.</data></dist_coeffs>
+</opencv_storage>
+"""
+ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
 def loaded(tmp_path, data):
@@ -37,8 +49,8 @@ def loaded(tmp_path, data):
     return load_lens(path)
 
 
-def written_by_opencv(tmp_path, distortion, fisheye=False):
-    storage = cv2.FileStorage(str(path := tmp_path / "opencv.yml"), cv2.FILE_STORAGE_WRITE)
+def written_by_opencv(tmp_path, distortion, fisheye=False, name="opencv.yml"):
+    storage = cv2.FileStorage(str(path := tmp_path / name), cv2.FILE_STORAGE_WRITE)
     fields = {"image_width": 1280, "image_height": 720, "fisheye_model": int(fisheye), "camera_matrix": MATRIX}
     for name, value in (fields | {"distortion_coefficients": np.array([distortion])}).items():
         storage.write(name, value)
@@ -76,8 +88,23 @@ def test_the_lens_agrees_with_opencv_both_ways_and_at_any_scale(tmp_path, distor
         CAMERA_INFO.replace("distortion_model: plumb_bob\n", ""),
         "%YAML:1.0\n" + CAMERA_INFO.replace("matrix:", "matrix: !!opencv-matrix"),
         ECHOED_TOPIC,
+        "side: &side 720\n" + CAMERA_INFO.replace(": 720", ": *side"),
+        INTERACTIVE_XML,
+        INTERACTIVE_XML.replace("\n", "\r\n").encode("utf-16"),
     ],
-    ids=["notepad", "utf-16", "ansi", "tabs", "cr", "no model", "old opencv", "ros2 topic echo"],
+    ids=[
+        "notepad",
+        "utf-16",
+        "ansi",
+        "tabs",
+        "cr",
+        "no model",
+        "old opencv",
+        "ros2 topic echo",
+        "alias",
+        "xml",
+        "xml-16",
+    ],
 )
 def test_every_spelling_gives_one_lens(tmp_path, data):
     assert loaded(tmp_path, data) == written_by_opencv(tmp_path, [-0.28, 0.08, 0.001, -0.002, 0.0])
@@ -93,6 +120,12 @@ def test_every_spelling_gives_one_lens(tmp_path, data):
         (CAMERA_INFO.replace("1280", "640"), "does not fit a 640x720"),
         (CAMERA_INFO.replace("plumb_bob", "omni"), "omni is not one of"),
         (CAMERA_INFO.replace("distortion_model: plumb_bob\n", "").replace(", 0]", "]"), "two lens models"),
+        (ALIASES + "camera_matrix: *a40", "repeats or nests"),
+        (ALIASES + CAMERA_INFO.replace("plumb_bob", "*a40"), "repeats or nests"),
+        ("camera_matrix: &loop [*loop]", "not valid YAML"),
+        ("camera_matrix: " + "[" * 2000, "repeats or nests"),
+        (INTERACTIVE_XML[:200], "not valid XML"),
+        ('<!DOCTYPE a [<!ENTITY b "1 1">]><a><K>&b;</K></a>', "entities"),
     ],
 )
 def test_a_bad_calibration_is_named_in_one_line(tmp_path, text, named):
@@ -106,3 +139,10 @@ def test_a_cropped_mode_is_refused(tmp_path):
     lens.check_size((854, 480))
     with pytest.raises(ShorelineError, match=r"640x480.*1280x720"):
         lens.check_size((640, 480))
+
+
+@pytest.mark.parametrize("name", ["opencv.xml", "opencv.json"])
+@pytest.mark.parametrize("fisheye", [False, True])
+def test_each_of_opencvs_formats_gives_one_lens(tmp_path, name, fisheye):
+    distortion = [-0.04, 0.01, -0.005, 0.001]
+    assert written_by_opencv(tmp_path, distortion, fisheye, name) == written_by_opencv(tmp_path, distortion, fisheye)

@@ -1,42 +1,38 @@
 """The boat file: where the camera sits, what it sees of the boat itself, and how far to trust it."""
 
+import filecmp
+import logging
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from shorelinenet.config.settings import Table, parse_toml, read_text
-from shorelinenet.core.images import read_image
+from shorelinenet.config.boat_keys import BoatKeys, CameraTable, Ros2Table, ScanTable, checked_keys
+from shorelinenet.config.hull import hull_of
+from shorelinenet.config.settings import read_text, toml_readings
+from shorelinenet.core.errors import ShorelineError
 from shorelinenet.geometry.lens import Lens
 from shorelinenet.geometry.mounted_camera import MountedCamera
+
+log = logging.getLogger(__name__)
 
 # The scan ends where an error of one cell of the network's grid changes a range by this share.
 SCAN_ERROR_SHARE = 0.25
 _NOMINAL_GRID_COLUMNS = 256
 BEST_LEVELLING_RAD = 0.003  # a long lens does not know the boat's pitch any better
-_MAX_MAVLINK_RANGE_M = 600.0
-_POLYGON_RASTER_PX = 1024
-_MAX_HULL_SHARE = 0.6
-_HULL_MARGIN_SHARE = 0.012  # of the frame
-
-_KEYS = {
-    "camera": ["height_m", "hfov_deg", "calibration", "pitch_deg", "roll_deg", "yaw_deg", "latency_s"],
-    "hull": ["polygon", "frame_size", "mask"],
-    "scan": ["min_range_m", "max_range_m"],
-    "mavlink": ["when_blind"],
-    "ros2": ["frame_id"],
-}
 
 
 @dataclass(frozen=True, eq=False)
 class Boat:
     camera: MountedCamera
     hull: np.ndarray | None = field(default=None, repr=False)  # covers the frame; true on the boat itself
-    min_range_m: float = 0.5
-    range_limit_m: float = _MAX_MAVLINK_RANGE_M
+    min_range_m: float = ScanTable().min_range_m
+    range_limit_m: float = ScanTable().max_range_m
     block_when_blind: bool = True
-    ros2_frame_id: str = "base_link"
+    ros2_frame_id: str = Ros2Table().frame_id
+    mavlink_system: int | None = None  # the autopilot's system id, if the file names one
+    keys: BoatKeys | None = field(default=None, repr=False)  # what its file said, with whole paths
 
     @property
     def max_range_m(self) -> float:
@@ -46,81 +42,88 @@ class Boat:
 
 
 def load_boat(path: str | Path) -> Boat:
+    """Read a boat file, and the calibration and hull mask that it names.
+
+    Args:
+        path: The TOML file. Relative paths in it start at its folder, so that the folder can move as a whole.
+
+    Raises:
+        ShorelineError: With the key that is wrong, and its cure.
+    """
     path = Path(path)
-    document = parse_toml(read_text(path), path)
-    for name, keys in _KEYS.items():
-        if stray := [key for key in keys if key in document]:
-            raise Table(path, name, {}, keys).error(f"is missing above {stray[0]}: add that line")
-    Table(path, "", document, list(_KEYS))
-    camera, hull, scan, mavlink, ros2 = (Table(path, name, document.get(name, {}), _KEYS[name]) for name in _KEYS)
+    return parse_boat(read_text(path), path)
+
+
+def parse_boat(text: str, path: Path) -> Boat:
+    """The boat that `text` would describe if it were the file at `path`."""
+    keys = _meant_keys(text, path)
+    camera = _camera(keys.camera, path)
+    try:
+        hull = hull_of(keys.hull)
+    except ShorelineError as error:
+        raise ShorelineError(f"{path}: [hull] {error}") from None
     boat = Boat(
-        _camera(camera),
-        _hull(hull),
-        scan.number("min_range_m", 0.05, 50, "metres", Boat.min_range_m),
-        scan.number("max_range_m", 1, _MAX_MAVLINK_RANGE_M, "metres", Boat.range_limit_m),
-        mavlink.text("when_blind", "block", ("block", "silence")) == "block",
-        ros2.text("frame_id", Boat.ros2_frame_id),
+        camera,
+        hull,
+        min_range_m=keys.scan.min_range_m,
+        range_limit_m=keys.scan.max_range_m,
+        block_when_blind=keys.mavlink.when_blind == "block",
+        ros2_frame_id=keys.ros2.frame_id,
+        mavlink_system=keys.mavlink.system or None,
+        keys=keys,
     )
     if boat.min_range_m >= boat.max_range_m:
-        raise scan.error(f"min_range_m must be less than the {boat.max_range_m:g} m that the scan reaches")
+        raise ShorelineError(
+            f"{path}: [scan] min_range_m must be less than the {boat.max_range_m:g} m that the scan reaches"
+        )
     return boat
 
 
-def _camera(table: Table) -> MountedCamera:
-    height_m = table.number("height_m", 0.1, 20, "metres above the water")
-    if ("hfov_deg" in table.values) == ("calibration" in table.values):
-        raise table.error("needs either hfov_deg or a calibration file, and not both")
-    if "calibration" in table.values:
+def _meant_keys(text: str, path: Path) -> BoatKeys:
+    """The first reading of the text that makes sense, with the names of files turned into whole paths."""
+    readings, errors = [], []
+    for document in toml_readings(text, path):
+        try:
+            readings.append(checked_keys(document, path))
+        except ShorelineError as error:
+            errors.append(error)
+    if not readings:
+        raise errors[0]
+    keys, plain = readings[0], readings[-1]
+    keys.camera.calibration = _file(path, "[camera] calibration", keys.camera.calibration, plain.camera.calibration)
+    keys.hull.mask = _file(path, "[hull] mask", keys.hull.mask, plain.hull.mask)
+    if keys.ros2 != plain.ros2:
+        log.warning("%s: [ros2] frame_id is read as %a: retype it if you meant otherwise", path, keys.ros2.frame_id)
+    return keys
+
+
+def _file(boat_path: Path, key: str, name: str, plain_name: str) -> str:
+    """The file that a key names: as it is written or, if there is none such, in plain characters and slashes."""
+    if not name:
+        return ""
+    # Unlike their Path counterparts, these two raise nothing for an unknown user or a name that no file can have.
+    paths = [boat_path.absolute().parent / os.path.expanduser(each) for each in (name, plain_name)]  # noqa: PTH111
+    found = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113
+    if not found:
+        shown = str(paths[0]) if name.isprintable() else repr(str(paths[1]))
+        cure = f"a relative path starts at the folder of {boat_path.name}"
+        if "\ufffd" in name:
+            cure = f"save {boat_path.name} as UTF-8, so that the accents in that name can be read"
+        raise ShorelineError(f"{boat_path}: {key}: {shown} is not a file; {cure}")
+    if found[0] != found[-1] and not filecmp.cmp(found[0], found[-1], shallow=False):
+        raise ShorelineError(
+            f"{boat_path}: {key} could mean {name!r} or {plain_name!r}, and both exist: rename the one that you mean"
+        )
+    return str(found[0])
+
+
+def _camera(table: CameraTable, path: Path) -> MountedCamera:
+    if bool(table.hfov_deg) == bool(table.calibration):
+        raise ShorelineError(f"{path}: [camera] needs either hfov_deg or a calibration file, and not both")
+    if table.calibration:
         from shorelinenet.config.calibration import load_lens  # YAML is slow to import
 
-        lens = load_lens(table.file("calibration"))
+        lens = load_lens(Path(table.calibration))
     else:
-        lens = Lens.from_hfov(table.number("hfov_deg", 10, 140, "degrees (a wider lens needs a calibration file)"))
-    return MountedCamera(
-        lens,
-        height_m,
-        table.number("roll_deg", -45, 45, "degrees", 0),
-        table.number("pitch_deg", -60, 45, "degrees", 0),
-        table.number("yaw_deg", -180, 360, "degrees", 0),
-        table.number("latency_s", 0, 0.9, "seconds", 0),
-    )
-
-
-def _hull(table: Table) -> np.ndarray | None:
-    if not table.values:
-        return None
-    if ("mask" in table.values) == ("polygon" in table.values):
-        raise table.error("needs either a polygon or a mask, and not both")
-    hull = _painted_hull(table) if "mask" in table.values else _polygon_hull(table)
-    if not 0 < hull.mean() <= _MAX_HULL_SHARE or hull[: (len(hull) + 1) // 2].mean() > _MAX_HULL_SHARE:
-        raise table.error(
-            f"covers {hull.mean():.0%} of the frame: mark the boat alone (in a mask, white on black; "
-            "in a polygon, with y counted from the top)"
-        )
-    # The network's edge is a cell or two off, and a sliver of bow outside the mask would stop the boat for good.
-    margin = np.ones([2 * round(_HULL_MARGIN_SHARE * side) + 1 for side in hull.shape], np.uint8)
-    return cv2.dilate(hull.view(np.uint8), margin) > 0
-
-
-def _painted_hull(table: Table) -> np.ndarray:
-    levels = read_image(table.file("mask")).max(axis=2)
-    share = levels / max(levels.max(), 1)
-    if np.mean((share > 0.2) & (share < 0.8)) > 0.03:
-        raise table.error("mask has more than two shades: paint the boat white and all the rest black")
-    return share > 0.5
-
-
-def _polygon_hull(table: Table) -> np.ndarray:
-    try:
-        size_wh = np.array(table.values.get("frame_size", [1, 1]), float).reshape(2)
-        corners = np.array(table.values["polygon"], float)
-        if corners.ndim != 2 or corners.shape[1] != 2 or len(corners) < 3 or not (size_wh > 0).all():
-            raise ValueError
-    except (TypeError, ValueError):
-        raise table.error("polygon needs three or more [x, y] corners, and frame_size is [width, height]") from None
-    corners /= size_wh
-    if not ((corners >= 0) & (corners <= 1)).all():
-        raise table.error("polygon leaves the frame: give fractions from 0 to 1, or pixels and frame_size = [w, h]")
-    hull = np.zeros((_POLYGON_RASTER_PX, _POLYGON_RASTER_PX), np.uint8)
-    cv2.fillPoly(hull, [np.rint(corners * _POLYGON_RASTER_PX).astype(np.int32)], (1,))
-    return hull > 0
+        lens = Lens.from_hfov(table.hfov_deg)
+    return MountedCamera(lens, table.height_m, table.roll_deg, table.pitch_deg, table.yaw_deg, table.latency_s)

@@ -1,20 +1,23 @@
-"""Calibration files: ROS camera_info and OpenCV YAML."""
+"""Calibration files: ROS camera_info, and OpenCV's YAML and XML."""
 
 import re
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import yaml
 
-from shorelinenet.config.settings import plain, read_text
+from shorelinenet.config.settings import MAX_BYTES, plain, read_text
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.geometry.lens import Lens
 
 _IS_FISHEYE = {"plumb_bob": False, "rational_polynomial": False, "radtan": False, "equidistant": True, "fisheye": True}
+_MAX_DEPTH = 20  # of lists within lists; a calibration has three
 
 
 def load_lens(path: Path) -> Lens:
+    """The lens that the calibration file at `path` describes, or a ShorelineError that says what it lacks."""
     fields = _fields(path)
 
     def numbers(counts: tuple[int, ...], *names: str) -> np.ndarray:
@@ -31,7 +34,10 @@ def load_lens(path: Path) -> Lens:
         return found
 
     fx, _, cx, _, fy, cy, *last_row = numbers((9,), "camera_matrix", "K").tolist()
-    width, height = int(numbers((1,), "image_width", "width")[0]), int(numbers((1,), "image_height", "height")[0])
+    if not fields.keys() & {"imagewidth", "width"} and fields.keys() & {"cameraresolution", "imagesize"}:
+        width, height = map(int, numbers((2,), "cameraResolution", "image_size"))  # OpenCV's interactive calibration
+    else:
+        width, height = int(numbers((1,), "image_width", "width")[0]), int(numbers((1,), "image_height", "height")[0])
     if last_row != [0, 0, 1] or min(fx, fy) < 0.05 * width or not (1 < cx < width and 1 < cy < height):
         raise ShorelineError(
             f"{path}: camera_matrix does not fit a {width}x{height} image: "
@@ -52,15 +58,60 @@ def _folded(name: str) -> str:
 
 
 def _fields(path: Path) -> dict[str, Any]:
-    # OpenCV's `%YAML:1.0` is not YAML. The base loader reads past its tags, and builds nothing but strings and lists.
-    text = re.sub(r"(?m)^%YAML.*", "", plain(read_text(path))).expandtabs(2)
+    text = plain(read_text(path))
+    document = _from_xml(text.lstrip(), path) if text.lstrip().startswith("<") else _from_yaml(text, path)
+    if not isinstance(document, dict):
+        raise ShorelineError(f"{path} is not a calibration: give a ROS camera_info file, or OpenCV's YAML or XML")
+    return {_folded(key): value for key, value in document.items()}
+
+
+def _from_xml(text: str, path: Path) -> dict[str, Any]:
+    if "<!ENTITY" in text:  # a few of them can stand for gigabytes
+        raise ShorelineError(f"{path} declares XML entities, as no calibration does: give the file that OpenCV wrote")
     try:
-        document = next(yaml.load_all(text, yaml.BaseLoader), None)
+        storage = ElementTree.fromstring(text)
+    except ElementTree.ParseError as error:
+        raise ShorelineError(f"{path} is not valid XML ({error}): give the file as OpenCV wrote it") from None
+    fields: dict[str, Any] = {}
+    for element in storage:
+        words = element.findtext("data", element.text or "").replace('"', " ").split()
+        fields[element.tag] = words[0] if len(words) == 1 else words
+    return fields
+
+
+def _from_yaml(text: str, path: Path) -> Any:
+    # OpenCV's `%YAML:1.0` is not YAML. The base loader reads past its tags, and builds nothing but strings and lists.
+    text = re.sub(r"(?m)^%YAML.*", "", text).expandtabs(2)
+    try:
+        _refuse_endless_yaml(text, path)
+        return next(yaml.load_all(text, yaml.BaseLoader), None)
     except yaml.YAMLError as error:
         raise ShorelineError(f"{path} is not valid YAML: {' '.join(str(error).split())[:200]}") from None
-    if not isinstance(document, dict):
-        raise ShorelineError(f"{path} is not a calibration: give a ROS camera_info or OpenCV file in YAML")
-    return {_folded(key): value for key, value in document.items()}
+
+
+def _refuse_endless_yaml(text: str, path: Path) -> None:
+    """Measure the first document with its aliases written out: a few lines of them can stand for gigabytes."""
+    length = 0
+    anchor_lengths: dict[str | None, int] = {}
+    open_collections: list[tuple[str | None, int]] = []  # each one's anchor, and the length before it
+    for event in yaml.parse(text, yaml.BaseLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, length))
+            length += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, length_before = open_collections.pop()
+            anchor_lengths[anchor] = length - length_before
+        elif isinstance(event, yaml.ScalarEvent):
+            anchor_lengths[event.anchor] = len(event.value) + 1
+            length += len(event.value) + 1
+        elif isinstance(event, yaml.AliasEvent):
+            length += anchor_lengths.get(event.anchor, 0)
+        elif isinstance(event, yaml.DocumentEndEvent):
+            return
+        if length > MAX_BYTES or len(open_collections) > _MAX_DEPTH:
+            raise ShorelineError(
+                f"{path} repeats or nests far more than a calibration does: give the file that ROS or OpenCV wrote"
+            )
 
 
 def _is_fisheye(fields: dict[str, Any], distortion: np.ndarray, path: Path) -> bool:

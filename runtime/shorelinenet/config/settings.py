@@ -1,9 +1,9 @@
-"""Reading files that people write by hand, and naming what is wrong in them."""
+"""Reading files that people write by hand, whichever editor saved them."""
 
-import difflib
 import json
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,74 +14,76 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_MAX_BYTES = 1_000_000
-# What word processors and web pages turn plain characters into. A backslash can only be part of a Windows path.
+MAX_BYTES = 1_000_000
+# What word processors and web pages turn plain characters into, and the backslash of a Windows path.
 _PLAIN = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u2212\u2013\u00a0\\", '"""\'\'-- /', "\u200b\ufeff\x1a")
+# The parser's memory grows with the square of the parts in a key such as a.b.c, and no setting has more than two.
+_ENDLESS_KEY = re.compile(r"(?m)^[^.=#\n]*(?:\.[^.=#,\n]+){100}")
+
+
+def read_bytes(path: Path) -> bytes:
+    if not path.is_file():
+        raise ShorelineError(f"{path} is not a file: check the path")
+    if path.stat().st_size > MAX_BYTES:
+        raise ShorelineError(f"{path} is too large to be a settings file: check the path")
+    return path.read_bytes()
 
 
 def read_text(path: Path) -> str:
-    """The text, whichever editor saved it."""
-    if not path.is_file():
-        raise ShorelineError(f"{path} is not a file: check the path")
-    if path.stat().st_size > _MAX_BYTES:
-        raise ShorelineError(f"{path} is too large to be a settings file: check the path")
-    data = path.read_bytes()
+    data = read_bytes(path)
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def plain(text: str) -> str:
+    """The text with plain quotes, dashes, spaces, slashes and line ends."""
     return "\n".join(text.translate(_PLAIN).splitlines()) + "\n"
 
 
-def parse_toml(text: str, path: Path) -> dict[str, Any]:
-    text = plain(text)
+def toml_readings(text: str, path: Path) -> list[dict[str, Any]]:
+    """What the text can mean: first as TOML defines it, then with every character made plain.
+
+    Both are needed because a Windows path can be valid TOML by chance: "boat\\new.png" holds a line end.
+
+    Args:
+        text: The file's text.
+        path: Names the file in a message.
+    """
+    try:
+        as_written = _parse(text)
+    except ValueError:
+        # Lines that are valid stay as they are, so that one curly quote does not change a name elsewhere.
+        mended = "".join(line + "\n" if _is_toml(line) else plain(line) for line in text.splitlines())
+        try:
+            as_written = _parse(mended)
+        except ValueError as error:
+            raise _syntax_error(path, mended, error) from None
+    readings = [as_written]
+    with suppress(ValueError):
+        readings.append(_parse(plain(text)))
+    return readings
+
+
+def _parse(text: str) -> dict[str, Any]:
+    if _ENDLESS_KEY.search(text):
+        raise ValueError("a key has too many parts")
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        place = re.search(r"line (\d+)", str(error))
-        line = text.split("\n")[int(place[1]) - 1].strip()[:60] if place else ""
-        raise ShorelineError(
-            f"{path}: cannot read {line or 'it'!r}: {error}. Save plain text with each key once, like "
-            'height_m = 1.5 (a decimal point, no unit) or mask = "hull.png"'
-        ) from None
+    except RecursionError:
+        raise ValueError("its brackets are nested too deeply") from None
 
 
-class Table:
-    """One table of a TOML file, which may hold only the given keys."""
+def _is_toml(line: str) -> bool:
+    try:
+        _parse(line)
+    except ValueError:
+        return False
+    return True
 
-    def __init__(self, path: Path, name: str, values: object, keys: list[str]) -> None:
-        self._path, self._place = path, f"{path}: [{name}] " if name else f"{path}: "
-        if not isinstance(values, dict):
-            raise self.error(f"must be a table: put [{name}] on a line of its own, above its keys")
-        self.values = values
-        for key in values:
-            if key not in keys:
-                similar = difflib.get_close_matches(key.lower(), keys, 1)
-                guess = f"did you mean {similar[0]}, in that unit? " if similar and name else ""
-                raise self.error(f"{key} is not known here: {guess}The choices are {', '.join(keys)}")
 
-    def error(self, message: str) -> ShorelineError:
-        return ShorelineError(self._place + message)
-
-    def number(self, key: str, low: float, high: float, unit: str, default: float | None = None) -> float:
-        value = self.values.get(key, default)
-        if value is None:
-            raise self.error(f"{key} is missing: add it, in {unit}")
-        if isinstance(value, bool) or not isinstance(value, int | float):
-            raise self.error(f"{key} = {value!r} is not a number: give {unit}, without quotes or a unit")
-        if key in self.values and not low <= value <= high:
-            raise self.error(f"{key} = {value} is out of range: give {unit}, from {low:g} to {high:g}")
-        return float(value)
-
-    def text(self, key: str, default: str = "", choices: tuple[str, ...] = ()) -> str:
-        value = self.values.get(key, default)
-        if not isinstance(value, str) or not value or (choices and value not in choices):
-            raise self.error(f"{key} = {value!r} is wrong: give {' or '.join(choices) or 'a name'}, in quotes")
-        return value
-
-    def file(self, key: str) -> Path:
-        """Relative to the TOML file, so that the folder can move as a whole."""
-        path = self._path.parent / Path(self.text(key)).expanduser()
-        if not path.is_file():
-            raise self.error(f"{key}: {path} is not a file; a relative path starts at the folder of {self._path.name}")
-        return path
+def _syntax_error(path: Path, text: str, error: ValueError) -> ShorelineError:
+    place = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(place[1]) - 1].strip()[:60] if place else ""
+    return ShorelineError(
+        f"{path}: cannot read {line or 'it'!r}: {error}. Save plain text with each key once, like "
+        'height_m = 1.5 (a decimal point, no unit) or mask = "hull.png"'
+    )
