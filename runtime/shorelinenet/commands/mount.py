@@ -3,7 +3,6 @@
 import argparse
 import logging
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -12,8 +11,7 @@ from tqdm import tqdm
 
 from shorelinenet.commands import Parser, positive_number, run_command, size_wh
 from shorelinenet.config.boat import Boat, load_boat
-from shorelinenet.config.settings import read_text
-from shorelinenet.core.atomic_files import replacing
+from shorelinenet.config.editing import change_boat_file
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.frame import Frame
 from shorelinenet.core.status import OK
@@ -78,10 +76,10 @@ def _mount(options: argparse.Namespace) -> int:
     angles_deg = {"pitch_deg": camera.pitch_deg, "roll_deg": camera.roll_deg}
     if options.bearing is not None:
         angles_deg["yaw_deg"] = camera.yaw_deg
-    values = {key: f"{round(angle, 2) + 0.0:.2f}" for key, angle in angles_deg.items()}
+    values = {key: round(float(angle), 2) + 0.0 for key, angle in angles_deg.items()}
     print("\n".join(f"{key} = {value}" for key, value in values.items()))
     if options.write:
-        _write(options.boat.resolve(), values)
+        change_boat_file(options.boat, {"camera": values})
     log.info("written to %s" if options.write else "put these under [camera] in %s, or add --write", options.boat)
     return 0
 
@@ -126,22 +124,3 @@ def _thinned(source: Source) -> Iterator[Frame]:
             if source.is_live or not source.own_fps or frame.time_s >= due_s - 1e-3:
                 due_s = max(due_s + 1 / VIEWS_PER_S, frame.time_s)
                 yield frame
-
-
-def _write(path: Path, values: dict[str, str]) -> None:
-    """Change those values alone: comments, order and line ends stay."""
-    text = read_text(path)
-    line_end = "\r\n" if "\r\n" in text else "\n"
-    for key, value in reversed(values.items()):
-        text, count = re.subn(rf"(?m)^([ \t]*{key}\s*=\s*)[^\s#]+", rf"\g<1>{value}", text)
-        if not count:
-            text, count = re.subn(r"(?m)^\s*\[\s*camera\s*\][^\r\n]*", rf"\g<0>{line_end}{key} = {value}", text)
-        if count != 1:
-            raise ShorelineError(f"cannot tell where {key} belongs in {path}: copy the lines above into it yourself")
-    with replacing(path) as scratch:
-        scratch.write_text(text, "utf-8", newline="")
-        shutil.copymode(path, scratch)
-        try:
-            load_boat(scratch)
-        except ShorelineError as error:
-            raise ShorelineError(f"{path} is left as it was:{str(error).removeprefix(f'{scratch}:')}") from None
