@@ -37,7 +37,7 @@ class TFLiteBackend(Backend):
             self._interpreter.allocate_tensors()
         except (ValueError, RuntimeError) as error:
             raise unreadable(path, error) from error
-        if (inputs[0]["dtype"], outputs[0]["dtype"], inputs[0]["quantization"]) != (np.int8, np.int8, (1.0, -128)):
+        if (inputs[0]["dtype"], outputs[0]["dtype"]) != (np.int8, np.int8):
             raise ShorelineError(f"{path} is not int8 from input to output: make it again with shoreline-export")
         self._input_index, self._output_index = inputs[0]["index"], outputs[0]["index"]
         scale, zero_point = outputs[0]["quantization"]
@@ -45,7 +45,7 @@ class TFLiteBackend(Backend):
         self.detail = f"{package} on {threads} CPU thread{'s' * (threads > 1)}"
 
     def infer(self, rgb: np.ndarray) -> np.ndarray:
-        # The input's scale is 1 and its zero point -128, so quantising a byte only flips its top bit.
+        # Export gives each grey level one step of the input, so quantising a byte only flips its top bit.
         np.bitwise_xor(rgb, 0x80, out=self._interpreter.tensor(self._input_index)()[0].view(np.uint8))
         self._interpreter.invoke()
         return cv2.LUT(self._interpreter.get_tensor(self._output_index)[0].view(np.uint8), self._logit_by_byte)
