@@ -8,6 +8,7 @@ from helpers import ROOT
 from rig.processes import BOAT_FILE
 from shorelinenet.config.boat import load_boat
 from shorelinenet.core.errors import ShorelineError
+from shorelinenet.geometry.lens import Lens
 
 TYPED = '[camera]\nheight_m = 1.2  # 5\u00b0\nhfov_deg = 90\npitch_deg = -5\n[hull]\nmask = "boat/new hull.png"\n'
 
@@ -144,3 +145,10 @@ def test_a_damaged_file_never_gives_a_traceback(load):
 def test_the_manuals_boat_files_load(load):
     examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "boat-and-autopilot.md").read_text(), re.S)
     assert examples and all(load(text).camera.height_m > 0 for text in examples)
+
+
+def test_the_cameras_own_lens_stands_in_only_where_the_file_has_none(tmp_path):
+    (path := tmp_path / "boat.toml").write_text("[camera]\nheight_m = 1")
+    assert load_boat(path, Lens.from_hfov(60)).camera.lens == Lens.from_hfov(60)
+    path.write_text(BOAT_FILE)
+    assert load_boat(path, Lens.from_hfov(60)).camera.lens == Lens.from_hfov(90)

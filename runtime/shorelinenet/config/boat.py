@@ -41,23 +41,24 @@ class Boat:
         return min(round(SCAN_ERROR_SHARE * self.camera.height_m / cell_rad, 1), self.range_limit_m)
 
 
-def load_boat(path: str | Path) -> Boat:
+def load_boat(path: str | Path, lens: Lens | None = None) -> Boat:
     """Read a boat file, and the calibration and hull mask that it names.
 
     Args:
         path: The TOML file. Relative paths in it start at its folder, so that the folder can move as a whole.
+        lens: What the camera says of itself. It stands in if the file has neither `hfov_deg` nor `calibration`.
 
     Raises:
         ShorelineError: With the key that is wrong, and its cure.
     """
     path = Path(path)
-    return parse_boat(read_text(path), path)
+    return parse_boat(read_text(path), path, lens)
 
 
-def parse_boat(text: str, path: Path) -> Boat:
+def parse_boat(text: str, path: Path, lens: Lens | None = None) -> Boat:
     """The boat that `text` would describe if it were the file at `path`."""
     keys = _meant_keys(text, path)
-    camera = _camera(keys.camera, path)
+    camera = _camera(keys.camera, path, lens)
     try:
         hull = hull_of(keys.hull)
     except ShorelineError as error:
@@ -117,13 +118,15 @@ def _file(boat_path: Path, key: str, name: str, plain_name: str) -> str:
     return str(found[0])
 
 
-def _camera(table: CameraTable, path: Path) -> MountedCamera:
-    if bool(table.hfov_deg) == bool(table.calibration):
-        raise ShorelineError(f"{path}: [camera] needs either hfov_deg or a calibration file, and not both")
+def _camera(table: CameraTable, path: Path, lens: Lens | None) -> MountedCamera:
+    if table.hfov_deg and table.calibration:
+        raise ShorelineError(f"{path}: [camera] has both hfov_deg and a calibration file: remove one")
     if table.calibration:
         from shorelinenet.config.calibration import load_lens  # YAML is slow to import
 
         lens = load_lens(Path(table.calibration))
-    else:
+    elif table.hfov_deg:
         lens = Lens.from_hfov(table.hfov_deg)
+    elif lens is None:
+        raise ShorelineError(f"{path}: [camera] needs either hfov_deg or a calibration file: add one")
     return MountedCamera(lens, table.height_m, table.roll_deg, table.pitch_deg, table.yaw_deg, table.latency_s)

@@ -1,6 +1,7 @@
 """Calibration files: ROS camera_info, and OpenCV's YAML and XML."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -18,19 +19,29 @@ _MAX_DEPTH = 20  # of lists within lists; a calibration has three
 
 def load_lens(path: Path) -> Lens:
     """The lens that the calibration file at `path` describes, or a ShorelineError that says what it lacks."""
-    fields = _fields(path)
+    return lens_from(_fields(path), path)
+
+
+def lens_from(calibration: Mapping[str, Any], source: object) -> Lens:
+    """The lens that a calibration's fields describe.
+
+    Args:
+        calibration: Fields by their names in ROS or OpenCV, such as width, height, distortion_model, k and d.
+        source: Names the file or topic in a message.
+    """
+    fields = {_folded(key): value for key, value in calibration.items()}
 
     def numbers(counts: tuple[int, ...], *names: str) -> np.ndarray:
         value = next((fields[_folded(name)] for name in names if _folded(name) in fields), None)
         if value is None:
-            raise ShorelineError(f"{path} has no {names[0]}: add it, as in a ROS camera_info or OpenCV calibration")
+            raise ShorelineError(f"{source} has no {names[0]}: add it, as in a ROS camera_info or OpenCV calibration")
         try:
             found = np.array(value["data"] if isinstance(value, dict) else value, float).ravel()
         except (KeyError, TypeError, ValueError):
             found = np.array([np.nan])
         if len(found) not in counts or not np.isfinite(found).all():
             wanted = " or ".join(map(str, counts))
-            raise ShorelineError(f"{path}: {names[0]} must hold {wanted} number(s), with decimal points")
+            raise ShorelineError(f"{source}: {names[0]} must hold {wanted} number(s), with decimal points")
         return found
 
     fx, _, cx, _, fy, cy, *last_row = numbers((9,), "camera_matrix", "K").tolist()
@@ -40,14 +51,16 @@ def load_lens(path: Path) -> Lens:
         width, height = int(numbers((1,), "image_width", "width")[0]), int(numbers((1,), "image_height", "height")[0])
     if last_row != [0, 0, 1] or min(fx, fy) < 0.05 * width or not (1 < cx < width and 1 < cy < height):
         raise ShorelineError(
-            f"{path}: camera_matrix does not fit a {width}x{height} image: "
+            f"{source}: camera_matrix does not fit a {width}x{height} image: "
             "it must read fx, 0, cx, 0, fy, cy, 0, 0, 1, in pixels"
         )
     distortion = numbers((0, 4, 5, 8, 12, 14), "distortion_coefficients", "D", "dist_coeffs", "dist_coeff")
-    fisheye = _is_fisheye(fields, distortion, path)
+    fisheye = _is_fisheye(fields, distortion, source)
     usable = 4 if fisheye else 8
     if distortion[usable:].any():
-        raise ShorelineError(f"{path}: this lens model takes {usable} distortion coefficients: calibrate with no more")
+        raise ShorelineError(
+            f"{source}: this lens model takes {usable} distortion coefficients: calibrate with no more"
+        )
     # OpenCV counts from the first pixel's centre.
     offset_xy = (cx + 0.5 - width / 2) / width, (cy + 0.5 - height / 2) / width
     return Lens((fx / width, fy / width), offset_xy, tuple(distortion[:usable].tolist()), fisheye, (width, height))
@@ -62,7 +75,7 @@ def _fields(path: Path) -> dict[str, Any]:
     document = _from_xml(text.lstrip(), path) if text.lstrip().startswith("<") else _from_yaml(text, path)
     if not isinstance(document, dict):
         raise ShorelineError(f"{path} is not a calibration: give a ROS camera_info file, or OpenCV's YAML or XML")
-    return {_folded(key): value for key, value in document.items()}
+    return document
 
 
 def _from_xml(text: str, path: Path) -> dict[str, Any]:
@@ -114,16 +127,16 @@ def _refuse_endless_yaml(text: str, path: Path) -> None:
             )
 
 
-def _is_fisheye(fields: dict[str, Any], distortion: np.ndarray, path: Path) -> bool:
+def _is_fisheye(fields: dict[str, Any], distortion: np.ndarray, source: object) -> bool:
     if model := str(fields.get("distortionmodel", "")).lower():
         if model not in _IS_FISHEYE:
-            raise ShorelineError(f"{path}: distortion_model {model} is not one of {', '.join(_IS_FISHEYE)}")
+            raise ShorelineError(f"{source}: distortion_model {model} is not one of {', '.join(_IS_FISHEYE)}")
         return _IS_FISHEYE[model]
     if "fisheyemodel" in fields:  # as OpenCV's calibration tutorial writes it
         return str(fields["fisheyemodel"]).lower() in ("1", "true")
     if len(distortion) == 4:
         raise ShorelineError(
-            f"{path}: four distortion coefficients fit two lens models: add the line "
+            f"{source}: four distortion coefficients fit two lens models: add the line "
             "'distortion_model: equidistant' for a fisheye, or 'distortion_model: plumb_bob'"
         )
     return False
