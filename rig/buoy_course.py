@@ -44,7 +44,7 @@ def errors(scene: Scene, attitude: Attitude | None, placed: Placed, boat: Boat =
 
     An obstacle within 3 degrees counts as the buoy, however wrong its range. With none, the errors are NaN.
     """
-    obstacles, scan = Navigator(boat, False, lambda _: attitude).update(scene, 0, 0)
+    obstacles, scan = Navigator(boat, False).update(scene, 0, attitude)
     assert scan
     rows = []
     for bearing_deg, range_m in placed:

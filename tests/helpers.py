@@ -3,17 +3,17 @@
 import shutil
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
 
 from rig.processes import wait_for
-from shorelinenet import Detector
-from shorelinenet.navigation.navigator import Navigator
-from shorelinenet.outputs.base import Output
+from shorelinenet import Status
+from shorelinenet.inference.backends.base import Backend
+from shorelinenet.inference.choice import open_backend
 from shorelinenet.perception.report import Report
-from shorelinenet.runner.loop import run_loop
+from shorelinenet.runner.loop import RunSettings, reports_from
 
 ROOT = Path(__file__).parents[1]
 
@@ -23,7 +23,10 @@ def at(scan, bearing_deg):
 
 
 def report_of(scan, captured_s, status="ok", reason="", scene=None):
-    return Report(0, 0.0, captured_s, "test", status, reason, scene=scene, scan=scan)
+    scan = scan if status == "ok" else None
+    return Report(
+        0, 0.0, captured_s, "test", Status(status), reason, scene=scene, scan=scan, expires_s=captured_s + 0.45
+    )
 
 
 def needs(*programs):
@@ -31,17 +34,14 @@ def needs(*programs):
     return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)} on PATH")
 
 
-class Recorder(Output):
-    """A test double that keeps each report, and when it came."""
+class Recorder:
+    """Keeps each report, and when it came."""
 
     def __init__(self):
         self.reports = []
 
     def write(self, report):
         self.reports.append((time.monotonic(), report))
-
-    def close(self):
-        pass
 
     def next_with(self, wanted, since_s=None):
         """The first report from now on that `wanted` accepts, and how long it took."""
@@ -53,16 +53,39 @@ class Recorder(Output):
         return self.next_with(lambda report: report.status == status)[0]
 
 
+class HeldBackend(Backend):
+    """A test double: the real backend, which calls `hold` before each frame."""
+
+    name = "held"
+
+    def __init__(self, hold):
+        self.hold, self._real = hold, open_backend(threads=1)
+        self.input_size_wh = self._real.input_size_wh
+
+    def infer(self, rgb):
+        self.hold()
+        return self._real.infer(rgb)
+
+
 @contextmanager
-def looping(source, open_detector=lambda: Detector(threads=1), outputs=(), **options):
+def looping(source, outputs=(), **settings):
     """The real loop, on a thread, for as long as the block lasts."""
     recorder, done = Recorder(), threading.Event()
-    arguments = source, open_detector, Navigator(None, True, None), [recorder, *outputs]
-    thread = threading.Thread(target=run_loop, args=arguments, kwargs={"is_done": lambda _: done.is_set(), **options})
+
+    def deliver():
+        with closing(reports_from(source, RunSettings(threads=1, **settings))) as reports:
+            for report in reports:
+                for output in (*outputs, recorder):
+                    output.write(report)
+                if done.is_set():
+                    break
+
+    thread = threading.Thread(target=deliver)
     with source:
         thread.start()
         try:
             yield recorder
         finally:
             done.set()
+            source.close()
             thread.join()

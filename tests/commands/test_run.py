@@ -203,6 +203,13 @@ def test_a_mistake_gets_one_line_and_costs_nothing(here, capfd, arguments, words
     assert {path: path.read_bytes() for path in here.rglob("*") if path.is_file()} == before
 
 
+@pytest.mark.parametrize("flag", ["--input", "--camera", "--jsonl", "--boat"])
+def test_an_option_given_twice_is_refused(capfd, flag):
+    with pytest.raises(SystemExit, match="2"):
+        run(f"{flag} in {flag} in")
+    assert f"{flag} is given twice" in capfd.readouterr().err
+
+
 def test_a_misplaced_url_is_not_echoed_with_its_password(capfd):
     with pytest.raises(SystemExit):
         run("--demo rtsp://me:hunter2@127.0.0.1/x")

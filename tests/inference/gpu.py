@@ -46,4 +46,5 @@ def tensorrt_double(cache_home):
 
 
 def double_environment(cache_home, **switches):
-    return os.environ | {"PYTHONPATH": str(DOUBLES), "XDG_CACHE_HOME": str(cache_home)} | switches
+    paths = os.pathsep.join([str(DOUBLES), os.environ.get("PYTHONPATH", "")])
+    return os.environ | {"PYTHONPATH": paths, "XDG_CACHE_HOME": str(cache_home)} | switches

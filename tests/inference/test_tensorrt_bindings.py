@@ -33,8 +33,8 @@ class Builder(trt.Builder):
         return config
 
 trt.Builder, sys.modules["tensorrt"] = Builder, trt
-from shorelinenet.backends.choice import BUNDLED_FLOAT_ONNX
-from shorelinenet.engines import BUNDLED_SIZE_WH, builder, graph, quantise
+from shorelinenet.inference.choice import BUNDLED_FLOAT_ONNX
+from shorelinenet.inference.engines import BUNDLED_SIZE_WH, builder, graph, quantise
 
 model = graph.load_float_graph(BUNDLED_FLOAT_ONNX, BUNDLED_SIZE_WH)
 convert = {"int8": quantise.for_tensorrt, "fp16": graph.halved, "fp32": lambda model: model}

@@ -18,7 +18,7 @@ BARREL = Lens((0.55, 0.55), (-0.01, 0.0), (-0.28, 0.08, 0.001, -0.002, 0))
 
 
 def measured(mask, boat=BOAT, attitude=None, hull=None):
-    return Navigator(boat, False, lambda _: attitude).update(scene_of(mask, hull), 0, 0)
+    return Navigator(boat, False).update(scene_of(mask, hull), 0, attitude)
 
 
 def mounted(**angles_deg):
@@ -108,12 +108,6 @@ def test_the_scan_ends_where_a_downward_camera_stops_seeing():
     assert at(scan, 0) == np.inf and 4 < scan.max_range_m < 7
 
 
-def test_the_attitude_is_that_of_the_exposure():
-    asked_s = []
-    Navigator(mounted(latency_s=0.08), False, asked_s.append).update(scene_of(sea()), 0, 100.0)
-    assert asked_s == [pytest.approx(99.92)]
-
-
 def test_frames_that_contradict_the_calibration_are_refused():
     with pytest.raises(ShorelineError, match="calibrated at 1280x720"):
         measured(sea(), Boat(MountedCamera(replace(BARREL, calibrated_wh=(1280, 720)), 1.0)))
@@ -129,4 +123,4 @@ def test_noise_never_breaks_the_contract():
         obstacles, scan = navigator.update(scene, number / 10)
         assert all(o.range_m is None or o.range_m > 0 for o in obstacles)
         assert len({o.id for o in obstacles}) == len(obstacles)
-        assert scan is None or not (scan.ranges_m < scan.min_range_m).any()
+        assert not (scan.ranges_m < scan.min_range_m).any()

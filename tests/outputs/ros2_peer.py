@@ -11,8 +11,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, LaserScan
 
-from helpers import report_of
 from rig.known_sea import BOAT, scene_of, sea
+from shorelinenet import Report, Status
 from shorelinenet.navigation.navigator import Navigator
 from shorelinenet.outputs.ros2 import Ros2Output
 
@@ -22,8 +22,10 @@ def publish():
     scene = scene_of(sea([(30, 10)]))
     scan = Navigator(BOAT, track=False).update(scene, 0)[1]
     with Ros2Output(BOAT) as output:
-        for _ in sys.stdin:
-            output.write(report_of(scan, time.monotonic() - 0.2, scene=scene))
+        for number, _ in enumerate(sys.stdin):
+            now_s = time.monotonic()
+            given = "not a scan" if number == 3 else scan  # one exception must not end the scans
+            output.write(Report(0, 0, now_s - 0.2, "", Status.OK, scene=scene, scan=given, expires_s=now_s + 0.25))
 
 
 def subscribe():

@@ -17,15 +17,15 @@ from rig.known_sea import BOAT, scene_of, sea
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.geometry.attitude import Attitude
 from shorelinenet.geometry.attitude_log import AttitudeLog
+from shorelinenet.links.autopilot import Autopilot
 from shorelinenet.navigation.navigator import Navigator
-from shorelinenet.outputs.mavlink import MavlinkOutput
 
 pytest.importorskip("pymavlink", reason="needs the mavlink extra")
 BLOCKED = [50] * 72
 PATIENCE_S = 10
 
 
-class Autopilot:
+class Rover:
     """A test double: a pymavlink connection that sends a Rover's heartbeat."""
 
     def __init__(self, url, system=1):
@@ -65,8 +65,8 @@ def connect(address):
     with ExitStack() as stack:
 
         def connect(boat=BOAT, system=1):
-            autopilot = stack.enter_context(closing(Autopilot(f"udpin:{address}", system)))
-            return autopilot, stack.enter_context(MavlinkOutput(f"udpout:{address}", boat))
+            autopilot = stack.enter_context(closing(Rover(f"udpin:{address}", system)))
+            return autopilot, stack.enter_context(closing(Autopilot(f"udpout:{address}", boat)))
 
         yield connect
 
@@ -78,7 +78,7 @@ def scan():
 
 def seeing(autopilot, output, scan):
     def feed():
-        output.write(report_of(scan, time.monotonic()))
+        output.tell(report_of(scan, time.monotonic()))
 
     return autopilot.wait("OBSTACLE_DISTANCE", lambda message: message.distances != BLOCKED, feed)
 
@@ -106,15 +106,14 @@ def test_it_is_blocked_from_the_first_message_and_says_why(connect):
 def test_every_way_of_going_blind_blocks_and_tells_the_operator(connect, scan, fault):
     autopilot, output = connect()
     seeing(autopilot, output, scan)
-    autopilot.wait("STATUSTEXT", lambda m: "seeing" in m.text, lambda: output.write(report_of(scan, time.monotonic())))
-    status = "dark" if fault == "dark" else "ok"
-    blind_scan = replace(scan, ranges_m=scan.ranges_m * np.nan) if fault == "misaimed" else scan
+    autopilot.wait("STATUSTEXT", lambda m: "seeing" in m.text, lambda: output.tell(report_of(scan, time.monotonic())))
+    status = "ok" if fault == "stopped" else fault
     if fault == "stopped":
         output.close()
 
     def feed():
         if fault != "stale":
-            output.write(report_of(blind_scan, time.monotonic(), status, "\u00e9" * 80))
+            output.tell(report_of(scan, time.monotonic(), status, "\u00e9" * 80))
 
     autopilot.wait("STATUSTEXT", lambda message: fault in message.text and message.severity == 2, feed)
     assert autopilot.newest["OBSTACLE_DISTANCE"].distances == BLOCKED
@@ -122,7 +121,7 @@ def test_every_way_of_going_blind_blocks_and_tells_the_operator(connect, scan, f
 
 def test_a_scan_that_is_stale_on_arrival_is_never_sent(connect, scan):
     autopilot, output = connect()
-    output.write(report_of(scan, time.monotonic() - 0.5))
+    output.tell(report_of(scan, time.monotonic() - 0.5))
     assert all(autopilot.wait("OBSTACLE_DISTANCE").distances == BLOCKED for _ in range(5))
 
 
@@ -154,10 +153,10 @@ def test_it_asks_its_own_autopilot_for_the_attitude_and_ignores_a_gimbal(connect
 
 @pytest.mark.parametrize(("ours", "theirs"), [("tcp", "tcpin"), ("udpin", "udpout"), ("tcpin", "tcp")])
 def test_it_finds_an_autopilot_that_comes_late_and_restarts(address, scan, ours, theirs):
-    with MavlinkOutput(f"{ours}:{address}", BOAT) as output:
+    with closing(Autopilot(f"{ours}:{address}", BOAT)) as output:
         for _ in range(2):
             time.sleep(0.2)
-            with closing(Autopilot(f"{theirs}:{address}")) as autopilot:
+            with closing(Rover(f"{theirs}:{address}")) as autopilot:
                 assert seeing(autopilot, output, scan).distances[6] < 1100
 
 
@@ -165,7 +164,7 @@ def test_a_serial_port_that_is_plugged_in_late_and_replugged(tmp_path, scan):
     from pymavlink.dialects.v20 import common
 
     device = tmp_path / "ttyACM0"
-    with MavlinkOutput(f"{device},115200", BOAT) as output:
+    with closing(Autopilot(f"{device},115200", BOAT)) as output:
         for _ in range(2):
             time.sleep(0.1)
             autopilot_end, our_end = os.openpty()
@@ -174,7 +173,7 @@ def test_a_serial_port_that_is_plugged_in_late_and_replugged(tmp_path, scan):
             codec, ranges_cm, deadline_s = common.MAVLink(None), [], time.monotonic() + PATIENCE_S
             with os.fdopen(autopilot_end, "rb", 0) as wire, os.fdopen(our_end, "rb", 0):
                 while max(ranges_cm, default=0) <= 50 and time.monotonic() < deadline_s:
-                    output.write(report_of(scan, time.monotonic()))
+                    output.tell(report_of(scan, time.monotonic()))
                     messages = codec.parse_buffer(wire.read(4096) or b"") or []
                     ranges_cm += [m.distances[6] for m in messages if m.get_type() == "OBSTACLE_DISTANCE"]
                     time.sleep(0.02)
@@ -194,7 +193,7 @@ def test_a_serial_port_that_is_plugged_in_late_and_replugged(tmp_path, scan):
 )
 def test_it_refuses_to_start(url, boat, named):
     with pytest.raises(ShorelineError, match=named):
-        MavlinkOutput(url, boat)
+        Autopilot(url, boat)
 
 
 def test_attitude_is_interpolated_through_a_bursty_link_and_a_reboot():

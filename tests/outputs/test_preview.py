@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from helpers import needs
+from rig.known_sea import BOAT
 from rig.pictures import picture
 from rig.processes import wait_for
-from shorelinenet import Detector, Obstacle, ShorelineError
+from shorelinenet import Detector, Obstacle, ShorelineError, Status
 from shorelinenet.navigation.scan import Scan
 from shorelinenet.outputs import preview as preview_module
 from shorelinenet.outputs.preview import PreviewOutput
@@ -19,7 +20,7 @@ from shorelinenet.perception.report import Report
 
 @pytest.fixture
 def preview():
-    with PreviewOutput("0", has_ranges=True) as preview:
+    with PreviewOutput("0") as preview:
         yield preview
 
 
@@ -31,11 +32,12 @@ def report():
     bearings_deg = np.arange(-180.0, 180)
     ranges_m = np.where(abs(bearings_deg) > 45, np.nan, np.where(bearings_deg == 30, 10, np.inf))
     return Report(
-        *(0, 0.0, 0.0, "<img src=x onerror=alert(1)>.jpg", "ok"),
+        *(0, 0.0, 0.0, "<img src=x onerror=alert(1)>.jpg", Status.OK),
         frame_bgr=picture(),
         scene=scene,
         obstacles=[Obstacle((240, 90, 250, 100), 0.9, 7, 30.0, 10.0)],
         scan=Scan(bearings_deg, ranges_m, 0.5, 40.0),
+        boat=BOAT,
         backend="tflite",
         fps=29.9,
     )
@@ -47,10 +49,17 @@ def test_it_is_private_by_default(preview):
         urlopen(Request(preview.url + "state.json", headers={"Host": "elsewhere.example"}))
 
 
+def test_closing_twice_is_harmless(preview):
+    preview.close()
+    preview.close()
+    with pytest.raises(OSError, match="refused"):
+        urlopen(preview.url)
+
+
 def test_a_port_in_use_is_named(preview):
     port = preview.url.split(":")[2].rstrip("/")
     with pytest.raises(ShorelineError, match=f"{port}.*in use"):
-        PreviewOutput(port, has_ranges=False)
+        PreviewOutput(port)
 
 
 def test_it_draws_only_for_a_viewer_and_once_for_all(preview, report, monkeypatch):
@@ -85,7 +94,7 @@ def test_the_page_in_a_browser(browser, report):
         return value(f"document.getElementById('{name}').textContent")
 
     water = "document.getElementById('water').getAttribute('d')"
-    with PreviewOutput("0", has_ranges=True) as preview:
+    with PreviewOutput("0") as preview:
         preview.write(report)
         browser.set_window_size(400, 800)
         browser.get(preview.url)
@@ -99,7 +108,7 @@ def test_the_page_in_a_browser(browser, report):
             url.startswith(preview.url) for url in value("performance.getEntriesByType('resource').map(r => r.name)")
         )
 
-        preview.write(Report(1, 0.1, 0.1, "0", "stale", "camera stopped sending"))
+        preview.write(Report(1, 0.1, 0.1, "0", Status.STALE, "camera stopped sending"))
         wait_for(lambda: text("health") == "Do not trust: camera stopped sending")
         assert value(water) == ""
         preview.write(report)

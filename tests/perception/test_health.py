@@ -37,13 +37,13 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_single_pictures(case):
     spoil, expected = CASES[case]
-    status, reason = HealthCheck(False).judge(spoil(picture(0, SIZE_WH)), 0)
-    assert (status, bool(reason)) == (expected, expected != "ok")
+    assert statuses([spoil(picture(0, SIZE_WH))], is_sequence=False) == [expected]
 
 
 def statuses(pictures, is_sequence=True):
     health = HealthCheck(is_sequence)
-    return [health.judge(bgr, number / 30)[0] for number, bgr in enumerate(pictures)]
+    faults = (health.fault(bgr, number / 30) for number, bgr in enumerate(pictures))
+    return [fault.status if fault else "ok" for fault in faults]
 
 
 def test_a_frozen_picture_is_flagged_within_half_a_second_and_clears():

@@ -1,7 +1,6 @@
 """Live sources, against an HTTP camera on loopback and real GStreamer. No V4L2 or CSI device takes part."""
 
 import threading
-import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from helpers import looping, needs
 from rig.mjpeg_camera import MjpegCamera
 from rig.pictures import encoded, picture
 from rig.processes import free_port, wait_for
-from shorelinenet import Detector, ShorelineError
+from shorelinenet import ShorelineError
 from shorelinenet.core.redaction import redact
 from shorelinenet.sources import opencv_feed
 from shorelinenet.sources.camera import Camera
@@ -46,11 +45,9 @@ def test_each_fault_is_reported_and_clears(camera):
     assert (np.diff([report.time_s for _, report in seen.reports]) >= 0).all()
 
 
-def test_bad_news_does_not_wait_for_a_slow_pace(camera):
+def test_an_outage_does_not_wait_for_a_slow_pace(camera):
     with looping(Camera(camera.url), fps=0.01, **PATIENT) as seen:
         seen.next_status("ok")
-        camera.jpeg = lambda number: encoded(picture(number) // 16)
-        seen.next_status("dark")
         camera.jpeg = lambda number: None
         seen.next_status("stale")
 
@@ -62,30 +59,6 @@ def test_a_paced_camera_counts_the_frames_passed_over(camera):
     assert last.scene.size_wh == (160, 90)
     assert last.time_s - first.time_s > 1.5
     assert last.dropped + 10 == pytest.approx(30 * (last.time_s - first.time_s), rel=0.25)
-
-
-def test_hung_inference_is_reported_and_its_late_result_is_stale(camera):
-    may_answer = threading.Event()
-
-    class HangingDetector(Detector):  # a test double
-        def detect(self, frame_bgr):
-            may_answer.wait()
-            return super().detect(frame_bgr)
-
-    with looping(Camera(camera.url), lambda: HangingDetector(threads=1)) as seen:
-        seen.next_with(lambda report: report.reason == "inference is not answering")
-        since_s = time.monotonic()
-        may_answer.set()
-        assert seen.next_with(lambda report: report.scene, since_s)[0].status == "stale"
-
-
-def test_outputs_hear_of_a_model_that_is_slow_to_load(camera):
-    loaded = threading.Event()
-    with looping(Camera(camera.url), lambda: loaded.wait() and Detector(threads=1), **PATIENT) as seen:
-        wait_for(lambda: len(seen.reports) >= 2)
-        assert {(report.status, report.reason) for _, report in seen.reports} == {("starting", "loading the model")}
-        loaded.set()
-        seen.next_status("ok")
 
 
 def test_reconnecting_names_the_cause_and_leaks_nothing(camera):

@@ -10,10 +10,9 @@ from contextlib import ExitStack, suppress
 import numpy as np
 import pytest
 
-from helpers import looping, needs
+from helpers import HeldBackend, looping, needs
 from rig.pictures import picture
 from rig.processes import free_port, running, wait_for
-from shorelinenet import Detector
 from shorelinenet.sources.camera import Camera
 
 pytestmark = needs("mediamtx", "ffmpeg")
@@ -74,16 +73,6 @@ class RtspCamera(ExitStack):
                 encoder.stdin.write(self.picture(number).tobytes())
 
 
-class SlowDetector(Detector):
-    """A test double: the real one, held to about half of the stream's rate."""
-
-    def detect(self, frame_bgr):
-        until_s = time.monotonic() + 0.07
-        scene = super().detect(frame_bgr)
-        time.sleep(max(until_s - time.monotonic(), 0))
-        return scene
-
-
 def is_ok(report):
     return report.status == "ok"
 
@@ -95,7 +84,8 @@ def is_down(report):
 def abuse(folder, rounds, **options):
     """Freeze, thaw, kill and restart the server. Gives seconds to notice, seconds to recover, and ok frames' ages."""
     noticed_s, recovered_s = [], []
-    with RtspCamera(folder) as rtsp, looping(Camera(rtsp.url), lambda: SlowDetector(threads=1), **options) as seen:
+    at_half_rate = HeldBackend(lambda: time.sleep(0.06))
+    with RtspCamera(folder) as rtsp, looping(Camera(rtsp.url), model=at_half_rate, **options) as seen:
         assert "refuses" in seen.next_status("disconnected").reason
         rtsp.start()
         seen.next_status("ok")

@@ -5,16 +5,35 @@ import logging
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from shorelinenet.core.errors import ShorelineError
+from shorelinenet.core.redaction import redact
+from shorelinenet.core.version import __version__
+
+
+class _StoreOnce(argparse.Action):
+    """argparse would let a second `--input` replace the first in silence."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: argparse.Namespace, value: object, flag: str | None = None
+    ) -> None:
+        if getattr(options, self.dest) is not self.default:
+            parser.error(f"{flag} is given twice: it takes one value, so run the command once for each")
+        setattr(options, self.dest, value)
 
 
 class Parser(argparse.ArgumentParser):
-    """Reports a mistake in one line."""
+    """Has `--version`, and reports a mistake in one line. `action="once"` refuses a repeated option."""
+
+    def __init__(self, prog: str | None = None, description: str | None = None, **settings: Any) -> None:
+        super().__init__(prog, description=description, **settings)
+        self.register("action", "once", _StoreOnce)
+        self.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+        # argparse quotes what it does not understand, which may be a camera's address.
+        self.exit(2, f"{self.prog}: {redact(message)} (see --help)\n")
 
 
 def positive_int(text: str) -> int:

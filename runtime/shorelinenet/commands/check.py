@@ -12,11 +12,12 @@ import numpy as np
 from shorelinenet.commands import Parser, positive_int, run_command
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.resize import network_input
-from shorelinenet.core.status import OK
+from shorelinenet.core.status import Status
 from shorelinenet.inference import parity
 from shorelinenet.inference.backends.base import Backend
 from shorelinenet.inference.choice import BACKEND_NAMES, BUNDLED_FLOAT_ONNX, BUNDLED_TFLITE, choose, missing_library
 from shorelinenet.inference.detector import Detector
+from shorelinenet.perception.health import HealthCheck
 from shorelinenet.sources import hardware
 from shorelinenet.sources.camera import Camera
 from shorelinenet.sources.sampling import sample_input
@@ -32,11 +33,17 @@ _OPTIONAL_MODULES = {"onnx": "onnxruntime", "tensorrt": "tensorrt"}
 def _parser() -> Parser:
     parser = Parser(prog="shoreline-check", description="Say what this device has, and test each backend on it.")
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--camera", help="test on this camera, named as for shoreline-run")
-    add("--input", type=Path, metavar="PATH", help="test on an image, a folder or a video (default: synthetic frames)")
+    add("--camera", action="once", help="test on this camera, named as for shoreline-run")
+    add(
+        "--input",
+        action="once",
+        type=Path,
+        metavar="PATH",
+        help="test on an image, a folder or a video (default: synthetic frames)",
+    )
     add = parser.add_argument
     add("--backend", choices=BACKEND_NAMES, help="test only this one, and fail if it is missing")
-    add("--engine", type=Path, metavar="FILE", help="test this model file instead of the bundled ones")
+    add("--engine", action="once", type=Path, metavar="FILE", help="test this model file instead of the bundled ones")
     add("--reference", type=Path, metavar="FILE", help="the model.onnx or model.qdq.onnx of a fine-tuned --engine")
     add("--frames", type=positive_int, default=16, metavar="N", help="default: %(default)s")
     add("--threads", type=positive_int, metavar="N", help="CPU threads for detection")
@@ -88,17 +95,19 @@ def _at_most_full_hd(frame_bgr: np.ndarray) -> np.ndarray:
 
 
 def _camera_frames(address: str, count: int) -> list[np.ndarray]:
-    frames = []
+    frames, health = [], HealthCheck(is_sequence=True)
     deadline_s = time.monotonic() + _CAMERA_PATIENCE_S
     with Camera(address) as camera:
         for frame in camera.frames(_CAMERA_FPS):
-            if frame.bgr is not None and frame.status == OK:
+            fault = None if frame.bgr is None else health.fault(frame.bgr, frame.time_s)
+            if frame.bgr is not None and frame.status == Status.OK and not fault:
                 frames.append(_at_most_full_hd(frame.bgr))
                 deadline_s = time.monotonic() + _CAMERA_PATIENCE_S
             if len(frames) == count:
                 break
             if time.monotonic() > deadline_s:
-                raise ShorelineError(f"{camera.name} gave no usable picture in {_CAMERA_PATIENCE_S} s: {frame.reason}")
+                reason = fault.reason if fault else frame.reason
+                raise ShorelineError(f"{camera.name} gave no usable picture in {_CAMERA_PATIENCE_S} s: {reason}")
     return frames
 
 

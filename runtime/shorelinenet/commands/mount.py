@@ -14,10 +14,11 @@ from shorelinenet.config.boat import Boat, load_boat
 from shorelinenet.config.editing import change_boat_file
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.frame import Frame
-from shorelinenet.core.status import OK
+from shorelinenet.core.status import Status
 from shorelinenet.geometry.attitude import LEVEL
 from shorelinenet.inference.detector import Detector
 from shorelinenet.navigation.mounting import VIEWS_PER_S, View, from_horizon, from_object
+from shorelinenet.perception.health import HealthCheck
 from shorelinenet.sources.base import Source
 from shorelinenet.sources.camera import Camera
 from shorelinenet.sources.files import open_input
@@ -45,17 +46,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         description="Work out the camera's mounting angles from a clip of the open horizon, or of an object at a "
         "known distance, and print them as lines for the boat file.",
     )
-    parser.add_argument("--boat", type=Path, required=True, metavar="FILE", help="gives the camera's height and lens")
+    parser.add_argument(
+        "--boat", action="once", type=Path, required=True, metavar="FILE", help="gives the camera's height and lens"
+    )
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--input", metavar="PATH", help="a video, a folder or an image")
-    source.add_argument("--camera", help="a live camera, as for shoreline-run")
+    source.add_argument("--input", action="once", metavar="PATH", help="a video, a folder or an image")
+    source.add_argument("--camera", action="once", help="a live camera, as for shoreline-run")
     parser.add_argument("--camera-size", type=size_wh, metavar="WxH", help="as for shoreline-run")
     parser.add_argument("--seconds", type=positive_number, default=20, help="how much to use (default: 20)")
     parser.add_argument("--distance", type=positive_number, metavar="M", help="metres along the water to an object")
     parser.add_argument("--at", type=_pixel, metavar="X,Y", help="where that object is at the start, in pixels")
     parser.add_argument("--bearing", type=_bearing_deg, metavar="DEG", help="its bearing, clockwise from the bow")
-    parser.add_argument("--mavlink", metavar="URL", help="measure against this autopilot's attitude; needs --camera")
-    parser.add_argument("--engine", type=Path, metavar="FILE", help="a model file (default: the bundled model)")
+    parser.add_argument(
+        "--mavlink", action="once", metavar="URL", help="measure against this autopilot's attitude; needs --camera"
+    )
+    parser.add_argument(
+        "--engine", action="once", type=Path, metavar="FILE", help="a model file (default: the bundled model)"
+    )
     parser.add_argument("--write", action="store_true", help="also put the angles into the boat file")
     return run_command(parser, _mount, argv)
 
@@ -90,16 +97,19 @@ def _watch(options: argparse.Namespace, boat: Boat) -> list[View]:
     with ExitStack() as stack:
         autopilot = None
         if options.mavlink:
-            from shorelinenet.outputs.mavlink import MavlinkOutput
+            from shorelinenet.links.autopilot import Autopilot
 
-            autopilot = stack.enter_context(MavlinkOutput(options.mavlink, boat))
+            autopilot = stack.enter_context(closing(Autopilot(options.mavlink, boat)))
         detector = stack.enter_context(Detector(options.engine, hull=boat.hull))
         source = open_input(options.input) if options.input else Camera(options.camera, options.camera_size)
         stack.enter_context(source)
         progress = stack.enter_context(tqdm(total=wanted, unit="frame", leave=False, disable=None))
+        health = HealthCheck(source.is_sequence(None))
         for frame in _thinned(source):
-            if frame.bgr is None or frame.status != OK:
+            if frame.bgr is None or frame.status != Status.OK:
                 fault = f"{source.name} is {frame.status}: {frame.reason}"
+            elif unhealthy := health.fault(frame.bgr, frame.time_s):
+                fault = f"{source.name} is {unhealthy.status}: {unhealthy.reason}"
             else:
                 scene = detector.detect(frame.bgr)
                 boat.camera.lens.check_size(scene.size_wh)

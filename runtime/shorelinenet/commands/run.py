@@ -2,62 +2,71 @@
 
 import argparse
 import logging
-import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING
 
 import cv2
 
 from shorelinenet.commands import Parser, positive_int, positive_number, run_command, size_wh
+from shorelinenet.commands.stopping import StopSignals, ending_if_frozen
 from shorelinenet.config.boat import Boat, load_boat
 from shorelinenet.core.errors import ShorelineError
-from shorelinenet.core.limits import SILENCE_S
-from shorelinenet.core.redaction import redact
-from shorelinenet.core.status import UNREADABLE
+from shorelinenet.core.status import Status
 from shorelinenet.inference.choice import BACKEND_NAMES
-from shorelinenet.inference.detector import Detector
-from shorelinenet.navigation.navigator import Navigator
 from shorelinenet.outputs.base import Output
 from shorelinenet.outputs.console import Console
 from shorelinenet.outputs.jsonl import JsonlOutput
 from shorelinenet.outputs.masks import MasksOutput
 from shorelinenet.outputs.overlay import open_overlay
-from shorelinenet.runner.loop import MAX_AGE_S, run_loop
+from shorelinenet.perception.report import Report
+from shorelinenet.runner.loop import RunSettings, reports_from
 from shorelinenet.sources.base import Source, silence_opencv
 from shorelinenet.sources.files import open_input
+from shorelinenet.sources.opening import open_camera, open_demo
+
+if TYPE_CHECKING:
+    from shorelinenet.links.autopilot import Autopilot
 
 log = logging.getLogger(__name__)
 
 _STANDARD_OUTPUT = ("-", "/dev/stdout")
 
 
-class _Parser(Parser):
-    def error(self, message: str) -> NoReturn:
-        super().error(redact(message))  # argparse quotes what it does not understand
-
-
 def _parser() -> Parser:
-    parser = _Parser(prog="shoreline-run", description="Find water, shoreline and obstacles in a camera or in files.")
+    parser = Parser(prog="shoreline-run", description="Find water, shoreline and obstacles in a camera or in files.")
     add = parser.add_argument_group("source (one of)").add_mutually_exclusive_group(required=True).add_argument
-    add("--camera", help="live: 0, /dev/video0, an rtsp:// or http:// URL, csi:0 or a GStreamer pipeline")
-    add("--input", metavar="PATH", help="an image, a folder of images or a video: every frame, in order")
+    add(
+        "--camera", action="once", help="live: 0, /dev/video0, an rtsp:// or http:// URL, csi:0 or a GStreamer pipeline"
+    )
+    add("--input", action="once", metavar="PATH", help="an image, a folder of images or a video: every frame, in order")
     add("--demo", action="store_true", help="a short synthetic scene")
 
     add = parser.add_argument_group("outputs (any of; with none, a status line)").add_argument
-    add("--jsonl", metavar="FILE|-", help="one JSON object a frame; - is standard output")
-    add("--masks", type=Path, metavar="DIR", help="one PNG a frame: 0 obstacle, 1 water, 2 sky")
-    add("--overlay", metavar="FILE|DIR", help="a video (.mp4), a picture (.jpg) or a folder of pictures")
-    add("--preview", metavar="[HOST:]PORT", help="serve a live page; 0.0.0.0:8080 lets other devices see it")
-    add("--mavlink", metavar="URL", help="send OBSTACLE_DISTANCE to an autopilot; needs --boat")
+    add("--jsonl", action="once", metavar="FILE|-", help="one JSON object a frame; - is standard output")
+    add("--masks", action="once", type=Path, metavar="DIR", help="one PNG a frame: 0 obstacle, 1 water, 2 sky")
+    add("--overlay", action="once", metavar="FILE|DIR", help="a video (.mp4), a picture (.jpg) or a folder of pictures")
+    add(
+        "--preview",
+        action="once",
+        metavar="[HOST:]PORT",
+        help="serve a live page; 0.0.0.0:8080 lets other devices see it",
+    )
+    add("--mavlink", action="once", metavar="URL", help="send OBSTACLE_DISTANCE to an autopilot; needs --boat")
     add("--ros2", action="store_true", help="publish the scan, the mask and diagnostics")
 
     add = parser.add_argument_group("settings").add_argument
-    add("--engine", type=Path, metavar="FILE", help="a .plan, .tflite or .onnx model (default: the bundled one)")
+    add(
+        "--engine",
+        action="once",
+        type=Path,
+        metavar="FILE",
+        help="a .plan, .tflite or .onnx model (default: the bundled one)",
+    )
     add("--backend", choices=BACKEND_NAMES, help="default: the best one present")
-    add("--boat", type=Path, metavar="FILE", help="the camera's geometry, for bearings and ranges")
+    add("--boat", action="once", type=Path, metavar="FILE", help="the camera's geometry, for bearings and ranges")
     add("--fps", type=positive_number, metavar="N", help="frames a second to process; makes a folder a sequence")
     add("--frames", type=positive_int, metavar="N", help="stop after N frames")
     add("--threads", type=positive_int, metavar="N", help="CPU threads for detection")
@@ -66,35 +75,18 @@ def _parser() -> Parser:
     add(
         "--max-age",
         type=positive_number,
-        default=MAX_AGE_S,
         metavar="SECONDS",
-        help="a camera's result that comes later than this after capture is stale (default: %(default)s)",
+        help="a camera's result that is older than this is stale (default: 0.2 more than a frame takes)",
     )
     return parser
 
 
 def _open_source(options: argparse.Namespace) -> Source:
     if options.camera is not None:
-        from shorelinenet.sources.camera import Camera
-
-        return Camera(options.camera, options.camera_size, options.camera_fps, max(SILENCE_S, options.max_age))
+        return open_camera(options.camera, options.camera_size, options.camera_fps, options.max_age)
     if options.camera_size or options.camera_fps:
         raise ShorelineError("--camera-size and --camera-fps go with --camera; --fps paces files")
-    if options.demo:
-        from shorelinenet.sources.demo import Demo
-
-        return Demo()
-    return open_input(options.input)
-
-
-def _load_boat(options: argparse.Namespace) -> Boat | None:
-    if options.boat:
-        return load_boat(options.boat)
-    if options.demo:
-        from shorelinenet.synthetic import demo_boat
-
-        return demo_boat()
-    return None
+    return open_demo() if options.demo else open_input(options.input)
 
 
 def _refuse_overwriting(options: argparse.Namespace) -> None:
@@ -111,19 +103,27 @@ def _refuse_overwriting(options: argparse.Namespace) -> None:
         raise ShorelineError("--jsonl and --overlay name the same file: give each its own")
 
 
-def _open_outputs(options: argparse.Namespace, source: Source, boat: Boat | None) -> Iterator[Output]:
+def _connect(url: str, boat: Boat | None) -> "Autopilot":
+    from shorelinenet.links.autopilot import Autopilot
+
+    return Autopilot(url, boat)
+
+
+def _open_outputs(
+    options: argparse.Namespace, source: Source, boat: Boat | None, autopilot: "Autopilot | None"
+) -> Iterator[Output]:
     """The autopilot's first, so that it hears first. The optional ones are imported only when asked for."""
-    if options.mavlink:
+    if autopilot:
         from shorelinenet.outputs.mavlink import MavlinkOutput
 
-        yield MavlinkOutput(options.mavlink, boat)
+        yield MavlinkOutput(autopilot)
     if options.ros2:
         from shorelinenet.outputs.ros2 import Ros2Output
 
         yield Ros2Output(boat)
     if options.jsonl:
         path = None if options.jsonl in _STANDARD_OUTPUT else Path(options.jsonl)
-        yield JsonlOutput(path, source.is_live, has_ranges=boat is not None)
+        yield JsonlOutput(path, source.is_live)
     if options.masks:
         yield MasksOutput(options.masks, source.is_live, source.is_numbered)
     if options.overlay:
@@ -131,75 +131,66 @@ def _open_outputs(options: argparse.Namespace, source: Source, boat: Boat | None
     if options.preview:
         from shorelinenet.outputs.preview import PreviewOutput
 
-        yield PreviewOutput(options.preview, has_ranges=boat is not None)
-
-
-class _StopSignals:
-    """The first SIGINT, SIGTERM or SIGHUP raises KeyboardInterrupt. None disturbs the closing of files."""
-
-    def __init__(self) -> None:
-        self.received = 0
-        self.is_closing = False
-
-    def _handle(self, number: int, _: object) -> None:
-        if not self.is_closing:
-            self.received, self.is_closing = number, True
-            raise KeyboardInterrupt
-
-    @contextmanager
-    def installed(self) -> Iterator[None]:
-        with ExitStack() as restore:
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                    restore.callback(signal.signal, number, signal.signal(number, self._handle))
-            yield
+        yield PreviewOutput(options.preview)
 
 
 def _run(options: argparse.Namespace) -> int:
     silence_opencv()
     cv2.setNumThreads(1)  # its workers would spin between jobs this small, on the network's cores
     _refuse_overwriting(options)
-    boat = _load_boat(options)
-    stop = _StopSignals()
+    boat = load_boat(options.boat) if options.boat else None
+    stop = StopSignals()
     with stop.installed(), ExitStack() as stack:
         source = stack.enter_context(_open_source(options))
+        boat = boat or source.boat
         if options.frames and (source.frame_count or options.frames == 1):
             source.frame_count = min(options.frames, source.frame_count or 1)
         if options.demo and (options.preview or options.mavlink or options.ros2):
             options.fps = options.fps or source.own_fps  # somebody is watching
-        outputs = [stack.enter_context(output) for output in _open_outputs(options, source, boat)]
+        autopilot = _connect(options.mavlink, boat) if options.mavlink else None
+        outputs = [stack.enter_context(output) for output in _open_outputs(options, source, boat, autopilot)]
         is_terminal = sys.stderr.isatty() and not (options.jsonl in _STANDARD_OUTPUT and sys.stdout.isatty())
         log_every_s = 1 if not outputs else 60 if source.is_live else 10
         console = stack.enter_context(Console(source, options.fps, is_terminal, log_every_s))
+        settings = RunSettings(
+            boat,
+            options.engine,
+            options.backend,
+            options.threads,
+            options.fps,
+            options.max_age,
+            autopilot.attitude_at if autopilot else None,
+        )
+        reports = stack.enter_context(closing(reports_from(source, settings)))
         try:
-            _process(options, source, boat, outputs, console)
+            _deliver(reports, outputs, console, options.frames, source.is_live)
         except KeyboardInterrupt:
             pass
         finally:
             stop.is_closing = True
-    log.info("%s: %s", source.name, console.tally.summary(options.fps))
+    log.info("%s: %s", source.name, console.figures.summary(options.fps))
     if any(output.has_failed for output in outputs):
         return 1
     if source.is_live:  # a signal is how such a run ends
         return 0
-    return 128 + stop.received if stop.received else int(UNREADABLE in console.tally.faults)
+    return 128 + stop.received if stop.received else int(Status.UNREADABLE in console.figures.faults)
 
 
-def _process(
-    options: argparse.Namespace, source: Source, boat: Boat | None, outputs: list[Output], console: Console
+def _deliver(
+    reports: Iterator[Report], outputs: list[Output], console: Console, frame_limit: int | None, is_live: bool
 ) -> None:
-    hull = boat.hull if boat else None
-    attitude_at = getattr(outputs[0], "attitude_at", None) if options.mavlink else None
+    """Until the source ends, the limit is reached, or no output can take more."""
+    is_guarded = not is_live
     try:
-        run_loop(
-            source,
-            lambda: Detector(options.engine, backend=options.backend, threads=options.threads, hull=hull),
-            Navigator(boat, source.is_sequence(options.fps), attitude_at),
-            [*outputs, console],
-            fps=options.fps,
-            max_age_s=options.max_age,
-            is_done=lambda frames: frames == options.frames or (bool(outputs) and all(o.has_ended for o in outputs)),
-        )
+        with ExitStack() as guard:
+            for report in reports:
+                for output in (*outputs, console):
+                    output.write(report)
+                if report.backend and not is_guarded:  # not before the model has loaded, which may take minutes
+                    guard.enter_context(ending_if_frozen())
+                    is_guarded = True
+                if console.figures.frames == frame_limit or (outputs and all(output.has_ended for output in outputs)):
+                    break
     except ShorelineError:
         _flush(outputs)  # the frames before the fault are good
         raise

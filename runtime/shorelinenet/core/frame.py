@@ -4,17 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shorelinenet.core.status import OK
+from shorelinenet.core.status import Status
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """A picture and its health. Without `bgr`, the status and reason say why there is none."""
+    """A picture. The status and reason say only why it is missing or damaged: `Perception` judges what it shows."""
 
     bgr: np.ndarray | None
     time_s: float  # since the source began; a file's own timeline
     name: str  # safe to show: it holds no password
-    status: str = OK
+    status: Status = Status.OK
     reason: str = ""
     captured_s: float = 0.0  # on the time.monotonic() clock
     file_stem: str = ""  # an image's own; unique within the source
+    attitude: tuple[float, float] | None = None  # roll and pitch in degrees at the exposure, where they are known
+    is_notice: bool = False  # it stands for no frame: a live source says why it has none

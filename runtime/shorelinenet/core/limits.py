@@ -2,7 +2,7 @@
 
 from shorelinenet.core.errors import ShorelineError
 
-SILENCE_S = 0.35  # without a result for this long, a live run says so
+SILENCE_S = 0.4  # a camera that sends nothing for this long has stopped; one at 3 fps has not
 NOTICE_EVERY_S = 1.0
 
 

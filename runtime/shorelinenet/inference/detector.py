@@ -44,7 +44,7 @@ class Detector:
     # The steps of `detect`, for a caller that overlaps them.
 
     def input_for(self, frame_bgr: np.ndarray) -> np.ndarray:
-        return network_input(_as_bgr(frame_bgr), self.backend.input_size_wh)
+        return network_input(as_bgr(frame_bgr), self.backend.input_size_wh)
 
     def scores(self, rgb: np.ndarray) -> np.ndarray:
         with self._lock:
@@ -70,7 +70,7 @@ class Detector:
         self.close()
 
 
-def _as_bgr(frame: np.ndarray) -> np.ndarray:
+def as_bgr(frame: np.ndarray) -> np.ndarray:
     if not isinstance(frame, np.ndarray):
         raise ShorelineError(f"a frame must be a NumPy array, not {type(frame).__name__}: did reading it fail?")
     channels = frame.shape[2] if frame.ndim == 3 else 1

@@ -2,27 +2,33 @@
 
 import numpy as np
 
-from shorelinenet.scene.extraction import Scene
+from shorelinenet.scene.extraction import Obstacle, Scene
 
-MAX_SIGHTINGS_NEEDED = 5
+MAX_SIGHTINGS_NEEDED = 5  # glitter seldom lasts this many frames in one place
 CLOSING_SPEED_M_S = 5.0  # a range that falls faster must be seen again before it is believed
 _CONFIRM_WITHIN_S = 0.21  # leaves time for inference and the link, out of 0.3 s
-_COAST_S = 0.35  # shown where it should be, although not seen
+_COAST_S = 0.35  # shown where it should be, although not seen: a wave hides a buoy for about this long
 _FORGET_S = 1.0  # no longer shown, but its id is kept
+# What a frame adds to a track's evidence. A miss costs less than a sighting gains, so every other frame is enough.
+_GOOD_SIGHTING, _LOOSE_SIGHTING, _MISS = 1.0, 0.5, -0.5
+_MIN_TRACKS_FOR_TURN = 3  # the median of fewer would follow one moving boat
 # How fast a box may stray from its prediction, in frame widths a second, across and down.
 _STRAY_KNOWN_SPEED = np.array([0.15, 0.08])
 _STRAY_UNKNOWN_SPEED = np.array([0.6, 0.2])
-_MAX_AREA_RATIO = 12
-_ALIKE_SIDE_RATIO = 1.4
+_MAX_AREA_RATIO = 12  # a box may grow this much by merging with its reflection or a neighbour
+_ALIKE_SIDE_RATIO = 1.4  # sides that differ by less are one shape, as the network's edges waver
 _GOOD_IOU = 0.4
 _JITTER_SHARE = 1 / 256  # of the frame's width: one cell of the network's grid
+_RANGE_NOISE_SHARE = 0.1  # a range may fall by this much from rocking alone
+_SHORE_SAMPLES = 34
+_MAX_SHORE_SCATTER_SHARE = 0.015  # of the frame's height: beyond it the shoreline changed its shape, not its place
 
 _TRACK = np.dtype(
     [
         ("box", float, 4),
         ("velocity", float, 2),  # pixels a second, on top of the boat's rocking
         ("score", float),
-        ("evidence", float),  # 1 for a sighting that fits, a half for a loose one, less a half for a miss
+        ("evidence", float),
         ("sightings", int),
         ("misses", int),  # in a row
         ("unseen_s", float),
@@ -41,70 +47,126 @@ def sightings_needed(period_s: float) -> int:
     return min(max(1 + int(_CONFIRM_WITHIN_S / period_s), 2), MAX_SIGHTINGS_NEEDED)
 
 
+def as_obstacles(tracks: np.ndarray) -> list[Obstacle]:
+    """`Tracker.update`'s records as obstacles, not yet ranged."""
+    boxes = map(tuple, tracks["box"].astype(int).tolist())
+    return list(map(Obstacle, boxes, tracks["score"].tolist(), tracks["id"].tolist()))
+
+
 class Tracker:
+    """Gives each lasting box an id, and passes over those that come and go."""
+
     def __init__(self) -> None:
         self._next_id = 1
+        self._frame_count = 0
         self.reset()
 
     def reset(self) -> None:
         """Forget every track. Ids are never used again."""
         self._tracks = np.zeros(0, _TRACK)
         self._shore_y: np.ndarray | None = None
+
+    def believe_at_once(self) -> None:
+        """Treat the next frame as a first one, whose boxes are listed without waiting for a second sighting."""
         self._frame_count = 0
 
     def update(self, scene: Scene, boxes: np.ndarray, ranges_m: np.ndarray, step_s: float, needed: int) -> np.ndarray:
-        """The tracks to show, as records of `_TRACK`."""
+        """The tracks to show, as records of `_TRACK`.
+
+        Args:
+            scene: The next frame's.
+            boxes: Its obstacles' corners, [obstacles, 4].
+            ranges_m: Their ranges; zeros without a boat file.
+            step_s: The time since the last frame.
+            needed: The evidence that confirms a track, from `sightings_needed`.
+        """
+        self._frame_count += 1
+        self._predict(scene, step_s)
+        claimed = self._follow(boxes, ranges_m, scene.size_wh[0])
+        self._start_tracks(np.delete(np.arange(len(boxes)), claimed), boxes, ranges_m)
+        self._weigh_evidence(scene, needed)
+        listed = self._tracks["shown"] | self._present_from_the_start()
+        self._give_ids(listed)
+        shown = _within_frame(self._tracks[listed], scene.size_wh)
+        self._forget(listed)
+        return shown
+
+    def _predict(self, scene: Scene, step_s: float) -> None:
+        """Move each track to where it should be now, and count it as missed until a box is matched to it."""
         tracks = self._tracks
-        tracks["box"] += np.tile(self._rocking(scene, _centres(tracks["box"])) + tracks["velocity"] * step_s, 2)
+        shifts_xy = self._rocking(scene, _centres(tracks["box"])) + tracks["velocity"] * step_s
+        tracks["box"] += np.tile(shifts_xy, 2)
         tracks["unseen_s"] += step_s
         tracks["misses"] += 1
         tracks["detection"] = -1
-        seen, detections = _match(tracks, boxes, scene.size_wh[0])
-        tracks[seen] = _corrected(tracks[seen], boxes[detections], ranges_m[detections], scene.size_wh[0])
+
+    def _follow(self, boxes: np.ndarray, ranges_m: np.ndarray, width_px: int) -> np.ndarray:
+        """Correct the tracks that a box matches, and return the numbers of those boxes."""
+        tracks = self._tracks
+        seen, detections = _match(tracks, boxes, width_px)
+        tracks[seen] = _corrected(tracks[seen], boxes[detections], ranges_m[detections], width_px)
         tracks["detection"][seen] = detections
+        return detections
 
-        fresh = np.delete(np.arange(len(boxes)), detections)
-        born = np.zeros(len(fresh), _TRACK)
-        born["box"], born["detection"], born["sightings"], born["evidence"] = boxes[fresh], fresh, 1, 1
-        born["range_m"] = born["measured_m"] = ranges_m[fresh]
-        if len(speeds := np.sort(tracks["velocity"][tracks["shown"], 0])) >= 3:  # in a turn, all slide the same way
+    def _start_tracks(self, detections: np.ndarray, boxes: np.ndarray, ranges_m: np.ndarray) -> None:
+        born = np.zeros(len(detections), _TRACK)
+        born["box"], born["detection"] = boxes[detections], detections
+        born["sightings"], born["evidence"] = 1, _GOOD_SIGHTING
+        born["range_m"] = born["measured_m"] = ranges_m[detections]
+        speeds = np.sort(self._tracks["velocity"][self._tracks["shown"], 0])
+        if len(speeds) >= _MIN_TRACKS_FOR_TURN:  # in a turn, all slide the same way
             born["velocity"][:, 0] = speeds[len(speeds) // 2]
-        tracks = np.concatenate([tracks, born])
+        self._tracks = np.concatenate([self._tracks, born])
+
+    def _weigh_evidence(self, scene: Scene, needed: int) -> None:
+        """Show the tracks that have enough evidence, and hide those that have been missing for too long."""
+        tracks = self._tracks
         seen = tracks["detection"] >= 0
-        tracks["score"][seen] = np.array([obstacle.score for obstacle in scene.obstacles])[tracks["detection"][seen]]
-        tracks["evidence"][~seen] -= 0.5
-
+        scores = np.array([obstacle.score for obstacle in scene.obstacles])
+        tracks["score"][seen] = scores[tracks["detection"][seen]]
+        if needed > 2:  # at a low rate, making up for a miss would take too long
+            tracks["evidence"][~seen] += _MISS
         lost = (tracks["unseen_s"] > _COAST_S) & (tracks["misses"] > 1)
-        tracks["evidence"][lost] = needed - 2  # so that one speck of glitter cannot bring it back
+        tracks["evidence"][lost] = needed - 2 * _GOOD_SIGHTING  # so that one speck of glitter cannot bring it back
         tracks["shown"] = (tracks["shown"] & ~lost) | (seen & (tracks["evidence"] >= needed))
-        # An empty list would read as clear water, so at the start, whatever every frame has held is listed.
-        self._frame_count += 1
-        listed = tracks["shown"] | (tracks["sightings"] == self._frame_count)
-        unnamed = listed & (tracks["id"] == 0)
-        tracks["id"][unnamed] = self._next_id + np.arange(unnamed.sum())
-        self._next_id += int(unnamed.sum())
 
-        remembered = (tracks["id"] > 0) & (tracks["unseen_s"] <= _FORGET_S)
-        promising = (tracks["misses"] <= 1) & (tracks["unseen_s"] <= _CONFIRM_WITHIN_S / 2)
-        self._tracks = tracks[listed | remembered | promising]
-        shown = tracks[listed]
-        shown["box"] = np.clip(np.rint(shown["box"]), 0, scene.size_wh * 2)
-        return shown[(_sizes(shown["box"]) > 0).all(axis=1)]
+    def _present_from_the_start(self) -> np.ndarray:
+        """Nothing is confirmed at first, and an empty list would read as clear water. So most of the frames will do."""
+        tracks = self._tracks
+        frames_until_last_sighting = self._frame_count - tracks["misses"]
+        return (tracks["misses"] <= 1) & (2 * tracks["sightings"] > frames_until_last_sighting)
+
+    def _give_ids(self, listed: np.ndarray) -> None:
+        unnamed = np.flatnonzero(listed & (self._tracks["id"] == 0))
+        self._tracks["id"][unnamed] = self._next_id + np.arange(len(unnamed))
+        self._next_id += len(unnamed)
+
+    def _forget(self, listed: np.ndarray) -> None:
+        tracks = self._tracks
+        keeps_its_id = (tracks["id"] > 0) & (tracks["unseen_s"] <= _FORGET_S)
+        may_yet_be_confirmed = tracks["misses"] <= 1
+        self._tracks = tracks[listed | keeps_its_id | may_yet_be_confirmed]
 
     def _rocking(self, scene: Scene, points_xy: np.ndarray) -> np.ndarray:
         """How far roll and pitch have moved these points, by how the shoreline moved. It needs no boat file."""
         width, height = scene.size_wh
-        x = np.linspace(-0.49, 0.49, 34) * width
+        x = np.linspace(-0.49, 0.49, _SHORE_SAMPLES) * width
         before = self._shore_y
         self._shore_y = np.interp(x + width / 2, *scene.shoreline.T) if len(scene.shoreline) else None
         if before is None or self._shore_y is None or not len(points_xy):
             return np.zeros_like(points_xy)
-        drop = self._shore_y - before
-        turn = np.sort((drop[17:] - drop[:17]) / (x[17] - x[0]))[8]
-        low, middle, high = np.sort(drop - turn * x)[[8, 17, 25]]
-        if high - low > 0.015 * height:  # the shoreline changed its shape
+        # Medians and quartiles, so that a boat which dents the shoreline does not count as rocking.
+        drops, half, quarter = self._shore_y - before, _SHORE_SAMPLES // 2, _SHORE_SAMPLES // 4
+        turn = np.sort((drops[half:] - drops[:half]) / (x[half] - x[0]))[quarter]
+        low, drop, high = np.sort(drops - turn * x)[[quarter, half, half + quarter]]
+        if high - low > _MAX_SHORE_SCATTER_SHARE * height:
             return np.zeros_like(points_xy)
-        return (points_xy - (width / 2, height / 2))[:, ::-1] * (-turn, turn) + (0, middle)
+        return (points_xy - (width / 2, height / 2))[:, ::-1] * (-turn, turn) + (0, drop)
+
+
+def _within_frame(tracks: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
+    tracks["box"] = np.clip(np.rint(tracks["box"]), 0, size_wh * 2)
+    return tracks[(_sizes(tracks["box"]) > 0).all(axis=1)]
 
 
 def _centres(boxes: np.ndarray) -> np.ndarray:
@@ -153,7 +215,8 @@ def _match(tracks: np.ndarray, boxes: np.ndarray, width_px: int) -> tuple[np.nda
 
 def _corrected(tracks: np.ndarray, boxes: np.ndarray, ranges_m: np.ndarray, width_px: int) -> np.ndarray:
     iou, alike = _likeness(tracks["box"], boxes, width_px)
-    tracks["evidence"] += np.where((iou >= _GOOD_IOU) | (alike & (tracks["sightings"] == 1)), 1, 0.5)
+    fits = (iou >= _GOOD_IOU) | (alike & (tracks["sightings"] == 1))  # a second sighting had no speed to go by
+    tracks["evidence"] += np.where(fits, _GOOD_SIGHTING, _LOOSE_SIGHTING)
     # A box has moved only as far as both of its sides have; the rest is a change of shape.
     near_side, far_side = (boxes - tracks["box"]).reshape(-1, 2, 2).transpose(1, 0, 2)
     moved = np.clip(0, np.minimum(near_side, far_side), np.maximum(near_side, far_side))
@@ -164,7 +227,7 @@ def _corrected(tracks: np.ndarray, boxes: np.ndarray, ranges_m: np.ndarray, widt
     # Glitter that touches an obstacle for one frame must neither reshape it nor pull it closer.
     tracks["held"] = tracks["shown"] & ~tracks["held"] & ~alike & (iou < 1.25 * _GOOD_IOU)
     tracks["box"] = np.where(tracks["held"][:, None], tracks["box"], boxes)
-    nearest_m = 0.9 * tracks["measured_m"] - CLOSING_SPEED_M_S * tracks["unseen_s"]
+    nearest_m = (1 - _RANGE_NOISE_SHARE) * tracks["measured_m"] - CLOSING_SPEED_M_S * tracks["unseen_s"]
     tracks["range_m"] = np.where(ranges_m < nearest_m, tracks["measured_m"], ranges_m)
     tracks["measured_m"] = ranges_m
     tracks["sightings"] += 1

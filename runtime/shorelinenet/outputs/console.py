@@ -8,7 +8,7 @@ from collections import Counter
 from contextlib import ExitStack
 from typing import Any
 
-from shorelinenet.core.status import OK, STARTING, UNREADABLE
+from shorelinenet.core.status import Status
 from shorelinenet.outputs.background import BackgroundOutput
 from shorelinenet.perception.report import Report
 from shorelinenet.sources.base import Source
@@ -20,7 +20,7 @@ _REPEAT_AFTER_S = 10.0
 _SLOW_SHARE, _SLOW_FOR_S = 0.95, 3.0
 
 
-class Tally:
+class RunFigures:
     """A run's figures, in memory that does not grow with it."""
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class Tally:
             return
         self.frames += 1
         self.dropped = report.dropped
-        if report.status != OK:
+        if report.status != Status.OK:
             self.faults[report.status] += 1
         if report.scene:
             self._latencies_ms[float(f"{report.latency_ms:.3g}")] += 1
@@ -66,13 +66,14 @@ class Console(BackgroundOutput[tuple[int, str, list[str]]]):
     """A line that redraws itself on a terminal; elsewhere, a plain one every `log_every_s`."""
 
     def __init__(self, source: Source, target_fps: float | None, is_terminal: bool, log_every_s: float) -> None:
-        self.tally = Tally()
+        self.figures = RunFigures()
         self._source, self._target_fps = source, target_fps
         self._every_s = _REDRAW_S if is_terminal else log_every_s
         self._show_at_s = time.monotonic() + min(self._every_s, 10.0)
         self._fast_enough_s = time.monotonic()
         self._logged_s: dict[str, float] = {}
         self._logged_reason = ""
+        self._has_told_of_attitude = False
         self._terminal = ExitStack()
         self._bar: Any = None
         self._is_terminal = is_terminal
@@ -80,23 +81,26 @@ class Console(BackgroundOutput[tuple[int, str, list[str]]]):
 
     def _prepare(self, report: Report) -> tuple[int, str, list[str]] | None:
         now_s = time.monotonic()
-        self.tally.add(report, now_s)
-        if report.status == STARTING and not self._source.is_live:
-            return None
-        news = [line for line in (self._health_news(report, now_s), self._speed_news(report, now_s)) if line]
+        self.figures.add(report, now_s)
+        lines = self._health_news(report, now_s), self._speed_news(report, now_s), self._attitude_news(report)
+        news = [line for line in lines if line]
         if now_s < self._show_at_s:
-            return (self.tally.frames, "", news) if news else None
+            return (self.figures.frames, "", news) if news else None
         self._show_at_s = now_s + self._every_s
-        state = f"ok, {len(report.obstacles)} obstacles" if report.status == OK else f"NOT OK: {report.reason}"
+        state = (
+            f"ok, {len(report.obstacles)} obstacles"
+            if report.status == Status.OK
+            else f"NOT OK, {report.status}: {report.reason}"
+        )
         dropped = f", {report.dropped} dropped" if self._source.is_live else ""
-        return self.tally.frames, f"{report.fps:.1f} fps{dropped}, {state}", news
+        return self.figures.frames, f"{report.fps:.1f} fps{dropped}, {state}", news
 
     def _health_news(self, report: Report, now_s: float) -> str:
-        if report.status == UNREADABLE and not report.scene:
+        if report.status == Status.UNREADABLE and not report.scene:
             return report.reason
         if not self._source.is_sequence(self._target_fps):
             return report.reason and f"{report.source}: {report.reason}"
-        if report.status == STARTING or report.reason == self._logged_reason:
+        if report.status == Status.STARTING or report.reason == self._logged_reason:
             return ""
         if report.reason:  # a fault that comes and goes must not flood the log
             self._logged_s = {text: at_s for text, at_s in self._logged_s.items() if now_s - at_s < _REPEAT_AFTER_S}
@@ -113,6 +117,12 @@ class Console(BackgroundOutput[tuple[int, str, list[str]]]):
             self._fast_enough_s = math.inf  # once is enough
             return f"cannot reach --fps {self._target_fps:g}: running at {report.fps:.1f} fps"
         return ""
+
+    def _attitude_news(self, report: Report) -> str:
+        if self._has_told_of_attitude or not report.scan or report.scan.attitude_source != "assumed":
+            return ""
+        self._has_told_of_attitude = True
+        return "no attitude from an autopilot, and no open horizon in view: until one comes, ranges are rough"
 
     def _store(self, item: tuple[int, str, list[str]]) -> None:
         frames, state, news = item

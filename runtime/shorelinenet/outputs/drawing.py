@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from shorelinenet.core.model_format import OBSTACLE, WATER
-from shorelinenet.core.status import OK
+from shorelinenet.core.status import Status
 from shorelinenet.perception.report import Report
 from shorelinenet.scene.extraction import Obstacle, Scene
 
@@ -33,7 +33,7 @@ def draw_overlay(report: Report, size_wh: tuple[int, int]) -> np.ndarray:
         canvas = cv2.resize(report.frame_bgr, size_wh, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
     unit = max(max(size_wh) / 900, 0.75)
     margin = round(12 * unit)
-    if report.status == OK and report.scene:
+    if report.status == Status.OK and report.scene:
         _draw_scene(canvas, report.scene, report.obstacles, unit)
         count = len(report.obstacles)
         _pill(canvas, f"{count} obstacle{'s' * (count != 1)}", (margin, margin), unit, _INK, _WHITE, dot=_GREEN)

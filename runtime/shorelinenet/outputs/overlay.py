@@ -7,7 +7,7 @@ import cv2
 from shorelinenet.core.atomic_files import replacing
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.images import IMAGE_SUFFIXES
-from shorelinenet.core.status import OK
+from shorelinenet.core.status import Status
 from shorelinenet.outputs.background import BackgroundOutput
 from shorelinenet.outputs.base import Output
 from shorelinenet.outputs.drawing import draw_overlay, fitted
@@ -68,11 +68,11 @@ class OverlayVideo(BackgroundOutput[Report]):
         self._path, self._fps, self._is_recording = path, fps, is_recording
         self._writer: VideoWriter | None = None
         self._next_s = 0.0
-        self._shown_status = OK
+        self._shown_status = Status.OK
         super().__init__(path, is_live, backlog=4)
 
-    def _prepare(self, report: Report) -> Report | None:
-        return report if self._is_live or report.file_stem else None
+    def _prepare(self, report: Report) -> Report:
+        return report
 
     def _store(self, item: Report) -> None:
         if not self._writer:

@@ -17,10 +17,9 @@ from urllib.parse import urlsplit
 import cv2
 
 from shorelinenet.core.errors import ShorelineError
-from shorelinenet.core.status import STARTING
+from shorelinenet.core.status import Status
 from shorelinenet.outputs.base import Output
 from shorelinenet.outputs.drawing import draw_overlay, fitted
-from shorelinenet.outputs.jsonl import as_record
 from shorelinenet.perception.report import Report
 
 log = logging.getLogger(__name__)
@@ -33,13 +32,13 @@ _MIN_REDRAW_S = 0.05  # however many are watching
 
 
 class PreviewOutput(Output):
-    def __init__(self, address: str, has_ranges: bool) -> None:
+    def __init__(self, address: str) -> None:
         host, _, port = address.rpartition(":")
         if not port.isdecimal() or int(port) > 65535:
             raise ShorelineError(f"--preview {address} is not [HOST:]PORT, such as 8080 or 0.0.0.0:8080")
         host = host.strip("[]") or "127.0.0.1"
-        self._has_ranges = has_ranges
-        self._newest = Report(0, 0.0, time.monotonic(), "", STARTING, "starting")
+        self._is_closed = False
+        self._newest = Report(0, 0.0, time.monotonic(), "", Status.STARTING, "starting")
         self._drawing = threading.Lock()
         self._drawn: Report | None = None
         self._redraw_at_s = 0.0
@@ -59,9 +58,11 @@ class PreviewOutput(Output):
     def state(self) -> bytes:
         """Picture and figures in one answer, so that they cannot disagree."""
         with self._drawing:
-            if self._drawn is None or (self._newest is not self._drawn and time.monotonic() > self._redraw_at_s):
-                self._drawn = report = self._newest
-                self._state = as_record(report, self._has_ranges) | {"fps": report.fps, "backend": report.backend}
+            report = self._newest.as_of(now_s := time.monotonic())
+            is_news = self._drawn is None or report.status != self._drawn.status
+            if is_news or (report is not self._drawn and now_s > self._redraw_at_s):
+                self._drawn = report
+                self._state = report.to_dict() | {"fps": report.fps, "backend": report.backend}
                 self._state["dropped"] = report.dropped
                 if report.scene:
                     picture = draw_overlay(report, fitted(report.scene.size_wh, _PICTURE_WH))
@@ -71,6 +72,9 @@ class PreviewOutput(Output):
             return json.dumps(self._state).encode()
 
     def close(self) -> None:
+        if self._is_closed:
+            return
+        self._is_closed = True
         self._server.shutdown()
         self._server.server_close()
         self._drawing.acquire()  # for good: OpenCV must not be at work on a viewer's thread when Python exits

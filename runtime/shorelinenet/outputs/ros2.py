@@ -11,10 +11,9 @@ import numpy as np
 
 from shorelinenet.config.boat import Boat
 from shorelinenet.core.errors import ShorelineError
-from shorelinenet.core.status import OK
+from shorelinenet.core.status import Status
 from shorelinenet.navigation.scan import SCAN_BEARINGS_DEG, Scan
 from shorelinenet.outputs.base import Output
-from shorelinenet.outputs.watchdog import Verdict, judge
 from shorelinenet.perception.report import Report
 
 log = logging.getLogger(__name__)
@@ -60,7 +59,10 @@ class Ros2Output(Output):
             log.info("ROS 2 gets the mask and diagnostics; for a LaserScan, add --boat FILE")
         self._boat = boat
         self._limits_m = (boat.min_range_m, boat.max_range_m) if boat else (0.0, 0.0)
-        self._report: Report | None = None
+        self._report = Report(0, 0.0, time.monotonic(), "", Status.STARTING, "no frame yet")
+        self._published: Report | None = None
+        self._status = ""
+        self._blind_s = self._diagnosed_s = -math.inf
         self._closing = False
         self._wake = threading.Event()
         self._thread = threading.Thread(target=self._publish_until_closed, name="ros2", daemon=True)
@@ -79,25 +81,38 @@ class Ros2Output(Output):
             self._context.try_shutdown()
 
     def _publish_until_closed(self) -> None:
-        published, status, blind_s, diagnosed_s, closing = None, "", -math.inf, -math.inf, False
+        closing, last_error = False, ""
         while not closing:
             self._wake.wait(_WATCH_PERIOD_S)
             self._wake.clear()
-            closing, report, now_s = self._closing, self._report, time.monotonic()
-            verdict = judge(report, needs_scan=self._boat is not None)
-            if verdict.status != OK and (status == OK or now_s - blind_s >= _BLIND_PERIOD_S):
-                blind_s = now_s
-                self._publish_scan(None, now_s)
-            if verdict.status != status or now_s - diagnosed_s >= _DIAGNOSTICS_PERIOD_S:
-                status, diagnosed_s = verdict.status, now_s
-                self._publish_diagnostics(verdict, report)
-            if report and report is not published:
-                published = report
-                if verdict.status == OK:
-                    self._publish_scan(report.scan, self._exposed_s(report))
-                self._publish_mask(report)
-        self._publish_scan(None, time.monotonic())
-        self._publish_diagnostics(Verdict("stopped"), None)
+            closing = self._closing
+            try:
+                self._publish_news()
+                if closing:
+                    self._publish_scan(None, time.monotonic())
+                    self._publish_diagnostics("stopped", "", None)
+            except Exception as error:  # whatever it is, the next scan must still go out
+                if str(error) != last_error:
+                    log.error("ROS 2: %s; trying again", error)
+                last_error, self.has_failed = str(error), True
+
+    def _publish_news(self) -> None:
+        """The scan goes first, so that a fault in the rest cannot hold it back."""
+        newest, now_s = self._report, time.monotonic()
+        report = newest.as_of(now_s)
+        is_new, self._published = newest is not self._published, newest
+        has_changed, self._status = report.status != self._status, report.status
+        if report.status == Status.OK:
+            if is_new:
+                self._publish_scan(report.scan, self._exposed_s(report))
+        elif has_changed or now_s - self._blind_s >= _BLIND_PERIOD_S:
+            self._blind_s = now_s
+            self._publish_scan(None, now_s)
+        if has_changed or now_s - self._diagnosed_s >= _DIAGNOSTICS_PERIOD_S:
+            self._diagnosed_s = now_s
+            self._publish_diagnostics(report.status.value, report.reason, report)
+        if is_new:
+            self._publish_mask(report)
 
     def _exposed_s(self, report: Report) -> float:
         return report.captured_s - (self._boat.camera.latency_s if self._boat else 0)
@@ -131,10 +146,10 @@ class Ros2Output(Output):
             message = self._sensor_msgs.Image(height=height, width=width, encoding="mono8", step=width, data=data)
             self._masks.publish(self._stamped(message, self._exposed_s(report), "shoreline_camera"))
 
-    def _publish_diagnostics(self, verdict: Verdict, report: Report | None) -> None:
+    def _publish_diagnostics(self, state: str, reason: str, report: Report | None) -> None:
         messages = self._diagnostic_msgs
-        values = {"status": verdict.status}
-        level = messages.DiagnosticStatus.OK if verdict.status == OK else messages.DiagnosticStatus.ERROR
+        values = {"status": state}
+        level = messages.DiagnosticStatus.OK if state == Status.OK else messages.DiagnosticStatus.ERROR
         if report:
             values |= {"latency_ms": f"{report.latency_ms:.1f}", "obstacles": str(len(report.obstacles))}
         if report and report.scan:
@@ -142,7 +157,7 @@ class Ros2Output(Output):
         status = messages.DiagnosticStatus(
             level=level,
             name="shoreline: perception",
-            message=": ".join(filter(None, verdict)).encode(errors="replace").decode(),
+            message=": ".join(filter(None, (state, reason))).encode(errors="replace").decode(),
             hardware_id="camera",
             values=[messages.KeyValue(key=key, value=value) for key, value in values.items()],
         )

@@ -3,15 +3,12 @@
 import cv2
 import numpy as np
 
-from shorelinenet.core.status import BLOWN_OUT, COVERED, DARK, FROZEN, OK
+from shorelinenet.core.status import Fault, Status
 
-_REASONS = {
-    OK: "",
-    DARK: "picture too dark",
-    BLOWN_OUT: "picture blown out by glare",
-    COVERED: "picture is blank: lens covered?",
-    FROZEN: "picture is frozen",
-}
+_DARK = Fault(Status.DARK, "picture too dark")
+_BLOWN_OUT = Fault(Status.BLOWN_OUT, "picture blown out by glare")
+_COVERED = Fault(Status.COVERED, "picture is blank: lens covered?")
+_FROZEN = Fault(Status.FROZEN, "picture is frozen")
 
 _SAMPLE_WH, _CELLS_WH = (256, 144), (32, 24)
 _CAPTION_SHARE = 0.1  # of the height, at the top and bottom, where cameras stamp a name and a running clock
@@ -33,21 +30,18 @@ class HealthCheck:
         self._changed_s = 0.0
         self._changes_to_thaw = 0
 
-    def judge(self, frame_bgr: np.ndarray, time_s: float) -> tuple[str, str]:
-        """The status and its reason."""
+    def fault(self, frame_bgr: np.ndarray, time_s: float) -> Fault | None:
         margin = int(_CAPTION_SHARE * len(frame_bgr))
         sample = cv2.resize(frame_bgr[margin : len(frame_bgr) - margin], _SAMPLE_WH, interpolation=cv2.INTER_NEAREST)
         grey = cv2.cvtColor(sample, cv2.COLOR_BGR2GRAY)
         frozen = self._is_sequence and self._is_frozen(grey, time_s)
         if np.count_nonzero(grey <= _DARK_LEVEL) >= _DARK_SHARE * grey.size:
-            status = DARK
-        elif np.count_nonzero(grey >= _BLOWN_LEVEL) >= _BLOWN_SHARE * grey.size:
-            status = BLOWN_OUT
-        elif _detail(grey) < 1:
-            status = COVERED
-        else:
-            status = FROZEN if frozen else OK
-        return status, _REASONS[status]
+            return _DARK
+        if np.count_nonzero(grey >= _BLOWN_LEVEL) >= _BLOWN_SHARE * grey.size:
+            return _BLOWN_OUT
+        if _detail(grey) < 1:
+            return _COVERED
+        return _FROZEN if frozen else None
 
     def _is_frozen(self, grey: np.ndarray, time_s: float) -> bool:
         previous, self._previous = self._previous, grey

@@ -1,160 +1,110 @@
-"""From a source's frames to every output: detect, track and range, report."""
+"""From a source to its reports: the one loop behind `watch` and `shoreline-run`."""
 
-import math
-import threading
 import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from shorelinenet.core.errors import ShorelineError
+from shorelinenet.config.boat import Boat
 from shorelinenet.core.frame import Frame
-from shorelinenet.core.limits import NOTICE_EVERY_S, SILENCE_S
-from shorelinenet.core.status import OK, STALE, STARTING, UNREADABLE
-from shorelinenet.inference.detector import Detector
-from shorelinenet.navigation.navigator import Navigator
-from shorelinenet.outputs.base import Output
+from shorelinenet.core.status import Status
+from shorelinenet.geometry.attitude import Attitude
+from shorelinenet.inference.backends.base import Backend
+from shorelinenet.inference.identity import identify
+from shorelinenet.perception.freshness import Freshness
+from shorelinenet.perception.perception import Perception
 from shorelinenet.perception.report import Report
 from shorelinenet.runner.overlap import overlapped
+from shorelinenet.runner.watchdog import Watchdog
 from shorelinenet.scene.extraction import Scene
 from shorelinenet.sources.base import Source
 
-MAX_AGE_S = 0.2
-_WATCH_EVERY_S = 0.05
-_RATE_FRAMES = 30
+
+@dataclass(frozen=True)
+class RunSettings:
+    """As the arguments of `watch`."""
+
+    boat: Boat | None = None
+    model: str | Path | Backend | None = None
+    backend: str | None = None
+    threads: int | None = None
+    fps: float | None = None
+    max_age_s: float | None = None
+    attitude_at: Callable[[float], Attitude | None] | None = None  # takes a time on the time.monotonic() clock
 
 
-class Reporter:
-    """Hands reports to the outputs, and speaks for the loop while that is held up."""
-
-    def __init__(self, outputs: Sequence[Output]) -> None:
-        self._outputs = outputs
-        self._sending = threading.RLock()
-        self._notice: Report | None = None
-        self._notice_due_s = math.inf
-        self._closing = threading.Event()
-        self._watchdog = threading.Thread(target=self._watch, name="watchdog", daemon=True)
-        self._watchdog.start()
-
-    def send(self, report: Report) -> None:
-        with self._sending:
-            for output in self._outputs:
-                output.write(report)
-
-    @contextmanager
-    def sending_if_late(self, notice: Report, due_s: float) -> Iterator[None]:
-        """Send `notice` if the block is still running at `due_s`, and again every second."""
-        with self._sending:
-            self._notice, self._notice_due_s = notice, due_s
-        try:
-            yield
-        finally:
-            with self._sending:
-                self._notice = None
-
-    def _watch(self) -> None:
-        while not self._closing.wait(_WATCH_EVERY_S):
-            with self._sending:
-                if self._notice and (now_s := time.monotonic()) >= self._notice_due_s:
-                    self._notice_due_s = now_s + NOTICE_EVERY_S
-                    self.send(replace(self._notice, captured_s=now_s))
-
-    def close(self) -> None:
-        self._closing.set()
-        self._watchdog.join()
+def reports_from(source: Source, settings: RunSettings) -> Generator[Report, None, None]:
+    """A report for each frame. A live source also gives notices, whenever there is no frame to report on."""
+    loop = _Loop(source, settings)
+    return loop.live_reports() if source.is_live else loop.file_reports()
 
 
-def run_loop(
-    source: Source,
-    open_detector: Callable[[], Detector],
-    navigator: Navigator,
-    outputs: Sequence[Output],
-    *,
-    fps: float | None = None,
-    max_age_s: float = MAX_AGE_S,
-    is_done: Callable[[int], bool] = lambda frames: False,
-) -> None:
-    """Until the source ends, or `is_done` says so, given the number of frames so far."""
-    with closing(Reporter(outputs)) as reporter:
-        began_s = time.monotonic()
-        starting = Report(0, 0.0, began_s, source.name, STARTING, "loading the model", synthetic=source.is_synthetic)
-        reporter.send(starting)
-        with reporter.sending_if_late(starting, began_s + NOTICE_EVERY_S):
-            detector = open_detector()
-        with detector, closing(_frames_and_scenes(source, detector, fps)) as pairs:
-            perception = _Perception(source, detector, navigator, reporter, max_age_s if source.is_live else math.inf)
-            for frame, scene in pairs:
-                reporter.send(perception.report_on(frame, scene))
-                if is_done(perception.frame_count):
-                    break
+class _Loop:
+    def __init__(self, source: Source, settings: RunSettings) -> None:
+        self._source, self._settings = source, settings
+        self._freshness = Freshness(source.is_live, settings.max_age_s, settings.fps)
 
+    def file_reports(self) -> Generator[Report, None, None]:
+        fps = self._settings.fps
+        with self._open_perception() as perception, closing(self._source.frames(fps)) as frames:
+            # Overlap holds each result back until the next frame has come, which a paced file cannot afford.
+            pairs = ((frame, None) for frame in frames) if fps else overlapped(frames, perception.detector)
+            with closing(pairs):
+                for frame, scene in pairs:
+                    yield self._report_on(perception, frame, scene)
 
-def _frames_and_scenes(
-    source: Source, detector: Detector, fps: float | None
-) -> Generator[tuple[Frame, Scene | None], None, None]:
-    """Overlap holds each result back until the next frame has come, which only an unpaced file can afford."""
-    with closing(source.frames(fps)) as frames:
-        yield from ((frame, None) for frame in frames) if source.is_live or fps else overlapped(frames, detector)
+    def live_reports(self) -> Generator[Report, None, None]:
+        """The work is done on the watchdog's thread, so that this one can speak while that is held up."""
+        with closing(Watchdog(self._starting_notice(), self._settings.max_age_s)) as watchdog:
+            perception = yield from watchdog.while_loading(self._open_perception)
+            frames = self._source.frames(self._settings.fps)
 
+            def next_report() -> Report | None:
+                if (frame := next(frames, None)) is None:
+                    return None
+                with watchdog.inferring():
+                    return self._report_on(perception, frame)
 
-class _Perception:
-    def __init__(
-        self, source: Source, detector: Detector, navigator: Navigator, reporter: Reporter, max_age_s: float
-    ) -> None:
-        self._source, self._detector, self._navigator, self._reporter = source, detector, navigator, reporter
-        self._max_age_s = max_age_s
-        self._recent_s: deque[float] = deque(maxlen=_RATE_FRAMES)
-        self._has_navigated = False
-        self.frame_count = 0
-
-    def report_on(self, frame: Frame, scene: Scene | None) -> Report:
-        """Detects the scene, unless it is given."""
-        report = Report(
-            self.frame_count,
-            frame.time_s,
-            frame.captured_s,
-            frame.name,
-            frame.status,
-            frame.reason,
-            backend=self._detector.backend.name,
-            dropped=self._source.dropped,
-            synthetic=self._source.is_synthetic,
-        )
-        if frame.bgr is None and self._source.is_live:
-            self._recent_s.clear()
-            return report
-        file_stem = frame.file_stem or f"{self.frame_count:06d}"
-        self.frame_count += 1
-        if frame.bgr is None:
-            return replace(report, file_stem=file_stem)
-
-        if scene is None:
-            hung = replace(report, status=STALE, reason="inference is not answering")
-            with self._reporter.sending_if_late(hung, time.monotonic() + max(SILENCE_S, self._max_age_s)):
-                scene = self._detector.detect(frame.bgr)
-        status, reason, obstacles, scan = frame.status, frame.reason, scene.obstacles, None
-        if status == OK:
             try:
-                obstacles, scan = self._navigator.update(scene, frame.time_s, frame.captured_s)
-                self._has_navigated = True
-            except ShorelineError as error:
-                if not self._has_navigated:
-                    raise
-                status, reason = UNREADABLE, str(error)  # once under way, saying so beats falling silent
+                yield from watchdog.reports(next_report)
+            finally:
+                self._source.close()  # ends the wait for a frame
+                watchdog.finish_with(perception.close)
 
-        self._recent_s.append(now_s := time.monotonic())
-        if status == OK and now_s - frame.captured_s > self._max_age_s:
-            status, reason, scan = STALE, "result came later than --max-age", None
-        return replace(
-            report,
-            status=status,
-            reason=reason,
-            latency_ms=1000 * (now_s - frame.captured_s),
-            frame_bgr=frame.bgr,
-            scene=scene,
-            obstacles=obstacles,
-            scan=scan,
-            file_stem=file_stem,
-            fps=(len(self._recent_s) - 1) / max(now_s - self._recent_s[0], 1e-9),
+    def _open_perception(self) -> Perception:
+        settings = self._settings
+        return Perception(
+            settings.model,
+            boat=settings.boat,
+            backend=settings.backend,
+            threads=settings.threads,
+            sequence=self._source.is_sequence(settings.fps),
         )
+
+    def _starting_notice(self) -> Report:
+        return Report(
+            frame_number=0,
+            time_s=0.0,
+            captured_s=time.monotonic(),
+            source=self._source.name,
+            status=Status.STARTING,
+            reason="loading the model",
+            boat=self._settings.boat,
+            model=identify(self._settings.model),
+            unix_time_s=time.time(),
+        )
+
+    def _report_on(self, perception: Perception, frame: Frame, scene: Scene | None = None) -> Report:
+        started_s = time.monotonic()
+        attitude_at, boat = self._settings.attitude_at, self._settings.boat
+        if attitude_at and boat and (attitude := attitude_at(frame.captured_s - boat.camera.latency_s)):
+            frame = replace(frame, attitude=attitude)
+        report = perception.report_on(frame, scene)
+        finished_s = time.monotonic()
+        report = self._freshness.timed(report, started_s, finished_s)
+        if self._source.is_live:
+            unix_time_s = time.time() - (finished_s - frame.captured_s)
+            # The starting notice has named the model.
+            return replace(report, unix_time_s=unix_time_s, dropped=self._source.dropped, model=None)
+        return replace(report, synthetic=True) if self._source.is_synthetic else report

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import cv2
 
+from shorelinenet.config.boat import Boat
 from shorelinenet.core.frame import Frame
 
 _Self = TypeVar("_Self", bound="Source")
@@ -22,6 +23,7 @@ class Source(ABC):
     frame_count: int | None = None  # a video's is an estimate
     own_fps: float | None = None
     dropped = 0
+    boat: Boat | None = None  # its own, for a run that names no boat file
 
     def is_sequence(self, fps: float | None) -> bool:
         """Whether each frame follows from the one before. A rate says so of a folder."""
@@ -32,7 +34,7 @@ class Source(ABC):
         """At most `fps` a second. A live source never ends, and yields a frame without a picture while it is down."""
 
     def close(self) -> None:  # noqa: B027 - not every source holds something
-        pass
+        """Ends a live source's `frames`, from any thread. Closing twice is harmless."""
 
     def __enter__(self: _Self) -> _Self:
         return self

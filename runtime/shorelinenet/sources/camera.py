@@ -13,8 +13,7 @@ from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.frame import Frame
 from shorelinenet.core.limits import NOTICE_EVERY_S, SILENCE_S, check_frame_size
 from shorelinenet.core.redaction import redact
-from shorelinenet.core.status import DISCONNECTED, OK, STALE, STARTING
-from shorelinenet.perception.health import HealthCheck
+from shorelinenet.core.status import Status
 from shorelinenet.sources.base import Source
 from shorelinenet.sources.feed import Feed
 from shorelinenet.sources.gstreamer_feed import GStreamerFeed, launch_arguments
@@ -47,54 +46,52 @@ class Camera(Source):
         self._newest: Frame | None = None
         self._arrived_s = math.inf
         self._received = 0
-        self._fault: tuple[str, str] | None = (STARTING, "waiting for the camera")
+        self._fault: tuple[Status, str] | None = (Status.STARTING, "waiting for the camera")
         self._reader = threading.Thread(target=self._read_for_ever, name="camera", daemon=True)
         self._reader.start()
 
     def _read_for_ever(self) -> None:
-        health = HealthCheck(is_sequence=True)
         while not self._closing.is_set():
             try:
                 with closing(self._open_feed(self._closing)) as feed:
                     while True:
-                        self._receive(feed, health)
+                        self._receive(feed)
             except Exception as error:  # whatever it is, trying again is all that helps
                 self._fail(str(error))
             self._closing.wait(_RETRY_AFTER_S)
 
-    def _receive(self, feed: Feed, health: HealthCheck) -> None:
+    def _receive(self, feed: Feed) -> None:
         picture = feed.read()
         if isinstance(picture, str):
             self._fail(picture)
             return
         time_s = max(picture.captured_s - self._began_s, 0)
-        status, reason = health.judge(picture.bgr, time_s)
         with self._news:
-            self._newest = Frame(picture.bgr, time_s, self.name, status, reason, picture.captured_s)
+            self._newest = Frame(picture.bgr, time_s, self.name, captured_s=picture.captured_s)
             self._fault, self._arrived_s = None, time.monotonic()
             self._received += 1 + picture.skipped
             self._news.notify()
 
     def _fail(self, reason: str) -> None:
         with self._news:
-            self._newest, self._fault = None, (DISCONNECTED, redact(reason))
+            self._newest, self._fault = None, (Status.DISCONNECTED, redact(reason))
             self._news.notify()
 
     def frames(self, fps: float | None = None) -> Generator[Frame, None, None]:
         pacer = Pacer(fps)
-        told: tuple[str, str] | None = None
+        told: tuple[Status, str] | None = None
         told_s, last_time_s = -math.inf, 0.0
         accounted: int | None = None
         while True:
             with self._news:
+                if self._closing.is_set():
+                    return
                 now_s = time.monotonic()
                 frame, silent_at_s = self._newest, self._arrived_s + self._silence_s
-                fault = self._fault or ((STALE, "camera stopped sending") if now_s >= silent_at_s else None)
+                fault = self._fault or ((Status.STALE, "camera stopped sending") if now_s >= silent_at_s else None)
                 if fault:
                     due_s = now_s if fault != told else told_s + NOTICE_EVERY_S
-                    frame = Frame(None, now_s - self._began_s, self.name, *fault, captured_s=now_s)
-                elif frame and frame.status != OK and told == (OK, ""):
-                    due_s = now_s  # bad news does not wait for its turn
+                    frame = Frame(None, now_s - self._began_s, self.name, *fault, captured_s=now_s, is_notice=True)
                 else:  # rather the next picture a little late than one that aged while we idled
                     due_s = pacer.due_s if self._arrived_s > pacer.due_s - _MAX_IDLE_AGE_S else math.inf
                 if frame is None or now_s < due_s:
@@ -112,6 +109,8 @@ class Camera(Source):
 
     def close(self) -> None:
         self._closing.set()
+        with self._news:
+            self._news.notify()
         self._reader.join()
 
 

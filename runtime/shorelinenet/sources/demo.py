@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from shorelinenet.core.frame import Frame
 from shorelinenet.sources.files import FiniteSource
-from shorelinenet.synthetic import DEMO_FRAME_COUNT, demo_frames
+from shorelinenet.synthetic import DEMO_FRAME_COUNT, demo_boat, demo_frames
 
 
 class Demo(FiniteSource):
@@ -14,6 +14,7 @@ class Demo(FiniteSource):
 
     def __init__(self) -> None:
         super().__init__("synthetic demo")
+        self.boat = demo_boat()
 
     def _decode(self, fps: float | None) -> Iterator[Frame]:
         return (Frame(bgr, number / self.own_fps, self.name) for number, bgr in enumerate(demo_frames()))

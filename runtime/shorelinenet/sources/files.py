@@ -17,8 +17,7 @@ from shorelinenet.core.frame import Frame
 from shorelinenet.core.images import IMAGE_SUFFIXES, list_images, read_image
 from shorelinenet.core.limits import check_frame_size
 from shorelinenet.core.redaction import redact
-from shorelinenet.core.status import OK, UNREADABLE
-from shorelinenet.perception.health import HealthCheck
+from shorelinenet.core.status import Status
 from shorelinenet.sources.base import Source, silence_opencv
 from shorelinenet.sources.pacing import Pacer
 
@@ -60,22 +59,14 @@ class FiniteSource(Source):
     def _decode(self, fps: float | None) -> Iterator[Frame]: ...
 
     def frames(self, fps: float | None = None) -> Generator[Frame, None, None]:
-        judged, pacer = self._judged(fps), Pacer(fps)
-        ahead = deque(self._decoder.submit(next, judged, None) for _ in range(_READ_AHEAD_FRAMES))
+        decoded, pacer = self._decode(fps), Pacer(fps)
+        ahead = deque(self._decoder.submit(next, decoded, None) for _ in range(_READ_AHEAD_FRAMES))
         while frame := ahead.popleft().result():
-            ahead.append(self._decoder.submit(next, judged, None))
+            ahead.append(self._decoder.submit(next, decoded, None))
             if (wait_s := pacer.due_s - time.monotonic()) > 0:
                 time.sleep(wait_s)
             pacer.advance(now_s := time.monotonic())
             yield replace(frame, captured_s=now_s)
-
-    def _judged(self, fps: float | None) -> Iterator[Frame]:
-        health = HealthCheck(self.is_sequence(fps))
-        for frame in self._decode(fps):
-            if frame.bgr is not None and frame.status == OK:
-                status, reason = health.judge(frame.bgr, frame.time_s)
-                frame = replace(frame, status=status, reason=reason)
-            yield frame
 
     def close(self) -> None:
         self._decoder.shutdown(cancel_futures=True)
@@ -98,7 +89,7 @@ class ImageFiles(FiniteSource):
             try:
                 yield Frame(read_image(path), time_s, path.name, file_stem=stem)
             except ShorelineError as error:
-                yield Frame(None, time_s, path.name, UNREADABLE, str(error), file_stem=stem)
+                yield Frame(None, time_s, path.name, Status.UNREADABLE, str(error), file_stem=stem)
 
 
 class VideoFile(FiniteSource):
@@ -140,7 +131,7 @@ class VideoFile(FiniteSource):
         while (tries := next((n for n in range(_MAX_DAMAGED_PACKETS) if self._video.grab()), None)) is not None:
             if tries:
                 damage = f"{self._path} is damaged after {time_s:.1f} s"
-                yield Frame(None, time_s, self.name, UNREADABLE, damage)
+                yield Frame(None, time_s, self.name, Status.UNREADABLE, damage)
             if self._video.get(cv2.CAP_PROP_FRAME_TYPE) == ord("I"):  # until a key frame, pictures build on lost ones
                 damage = ""
             if count:
@@ -149,7 +140,7 @@ class VideoFile(FiniteSource):
             decoded, bgr = self._video.retrieve()
             if not decoded:
                 raise self._unreadable()
-            yield Frame(bgr, time_s, self.name, UNREADABLE if damage else OK, damage)
+            yield Frame(bgr, time_s, self.name, Status.UNREADABLE if damage else Status.OK, damage)
             count += 1
         if not count:
             raise self._unreadable()
