@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from shorelinenet import Detector
 from shorelinenet.commands import Parser, positive_int, run_command
 from shorelinenet_train.commands import distinct_names, needing_extra
+from shorelinenet_train.commands.label_options import add_label_options, data_set_opener
 
 if TYPE_CHECKING:
     from shorelinenet_train.evaluation.figures import Figures
@@ -27,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--conditions", action="store_true", help="also score cropped, dark, hazy, tinted, blurred and rolled copies")
     add("--masks", type=Path, metavar="DIR", help="write masks as the official MODD2, MODS or LaRS tool reads them")
     add("--threads", type=positive_int)
+    add_label_options(parser)
     return run_command(parser, _evaluate, argv)
 
 
@@ -42,12 +44,15 @@ def _evaluate(options: argparse.Namespace) -> int:
     with needing_extra("eval"):
         from shorelinenet_train.evaluation.scoreboard import score_data_set, table
 
+    open_set = data_set_opener(options)
     results: dict[str, Figures] = {}
     with _open_detector(options.engine, options.threads) as detector:
         options.out.mkdir(parents=True, exist_ok=True)
         for name, root in zip(distinct_names(options.data), options.data, strict=True):
             sheet_path = options.out / f"worst-{name}.jpg"
-            rows = score_data_set(detector, root, options.split, options.conditions, sheet_path, options.masks)
+            rows = score_data_set(
+                detector, root, options.split, options.conditions, sheet_path, options.masks, open_set
+            )
             results |= {f"{name}: {row}" if row else name: figures for row, figures in rows.items()}
     print(table(results))
     (options.out / "figures.json").write_text(json.dumps(results, indent=1))

@@ -15,6 +15,7 @@ from shorelinenet import ShorelineError
 from shorelinenet.commands import Parser, positive_int, positive_number, run_command, size_wh
 from shorelinenet_train import BUNDLED_WEIGHTS, ONEDNN_SWITCH
 from shorelinenet_train.commands import distinct_names, needing_extra
+from shorelinenet_train.commands.label_options import add_label_options, data_set_opener
 
 log = logging.getLogger(__name__)
 
@@ -38,18 +39,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--seed", type=positive_int, default=1)
     parser.add_argument("--no-dropout", action="store_true", help="the paper's ablation")
     parser.add_argument("--no-focal", action="store_true", help="the paper's ablation: plain cross-entropy")
+    add_label_options(parser)
     return run_command(parser, _train, argv)
 
 
 def _train(options: argparse.Namespace) -> int:
     with needing_extra("train"):
-        from shorelinenet_train.data.datasets import open_data_set, with_validation
+        from shorelinenet_train.data.datasets import with_validation
 
     paper = options.arch == "paper"
     if (options.no_dropout or options.no_focal) and not paper:
         raise ShorelineError("--no-dropout and --no-focal are ablations of the paper's network: add --arch paper")
+    open_set = data_set_opener(options)
     named_roots = zip(distinct_names(options.data), options.data, strict=True)
-    data_sets = [replace(with_validation(open_data_set(root)), name=name) for name, root in named_roots]
+    data_sets = [replace(with_validation(open_set(root)), name=name) for name, root in named_roots]
     for data_set in data_sets:
         log.info("%s: %d frames to train on, %d to validate", data_set.name, len(data_set.train), len(data_set.val))
     if not (frame_count := sum(len(data_set.train) for data_set in data_sets)):

@@ -1,45 +1,55 @@
 """Labelled frames on disk: finding them, checking them and splitting them."""
 
-import json
 import logging
-import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from shorelinenet.core.errors import ShorelineError
-from shorelinenet.core.images import IMAGE_SUFFIXES, list_images, read_image
+from shorelinenet.core.images import read_image
 from shorelinenet.core.model_format import OBSTACLE, SKY, WATER
-from shorelinenet_train.data.labels import IGNORE, NOT_WATER, read_mask_values, values_in
+from shorelinenet_train.data import formats
+from shorelinenet_train.data.class_names import ClassNames
+from shorelinenet_train.data.drafts import Drafts
+from shorelinenet_train.data.formats.folder import Folder, Labelled
+from shorelinenet_train.data.labels import IGNORE, NOT_WATER, UNPAINTED, digest, values_in
+from shorelinenet_train.data.mask_files import WHITE, read_mask_values
+from shorelinenet_train.data.misreads import find_misreads
 
 log = logging.getLogger(__name__)
 
-_LAYOUTS = (
-    ("images", "masks"),
-    ("images", "semantic_masks"),
-    ("MaSTr1325_images_512x384", "MaSTr1325_masks_512x384"),
-)
 _VALIDATION_SHARE = 0.15
 _LOOK_ALIKE_CORRELATION = 0.92
-_PROBLEMS_SHOWN = 10
+_FRAMES_NAMED = 20
 
 
 @dataclass(frozen=True)
 class Sample:
+    """A picture and its label. `read_values` reads a label that is not a plain mask file."""
+
     image_path: Path
-    mask_path: Path
+    mask_path: Path  # may label other frames too
     water_only: bool
     water_value: int = WATER
+    read_values: Callable[[], np.ndarray] | None = field(default=None, compare=False)
 
     def read_label(self) -> np.ndarray:
+        """uint8 at the picture's size: OBSTACLE, WATER, SKY, NOT_WATER or IGNORE."""
         table = np.arange(256, dtype=np.uint8)
-        table[255] = IGNORE
+        table[WHITE] = IGNORE
         table[self.water_value] = WATER
-        table[OBSTACLE] = NOT_WATER if self.water_only else OBSTACLE
-        return cv2.LUT(read_mask_values(self.mask_path), table)
+        table[[OBSTACLE, UNPAINTED]] = NOT_WATER if self.water_only else OBSTACLE
+        return cv2.LUT(self.read_values() if self.read_values else read_mask_values(self.mask_path), table)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with the picture or with its label as read, but not when their files are copied or saved again."""
+        return digest(self.image_path.read_bytes(), self.read_label())
 
 
 @dataclass(frozen=True)
@@ -49,118 +59,87 @@ class DataSet:
     val: list[Sample]
     has_own_split: bool
 
+    @property
+    def fingerprint(self) -> str:
+        return digest(*(sample.fingerprint.encode() for sample in self.train + self.val))
 
-def open_data_set(root: Path) -> DataSet:
-    """Check every frame and mask under `root`. Without lists or split folders, all frames are in `train`."""
+
+def open_data_set(root: Path, class_names: ClassNames | None = None, trust_masks: bool = False) -> DataSet:
+    """Find and check every frame and label under `root`. Without lists or split folders, all frames are in `train`.
+
+    `class_names` reads the formats that name their classes. `trust_masks` lets in labels that look misread.
+    """
     if not root.is_dir():
-        raise ShorelineError(f"{root} is not a folder")
-    name = root.resolve().name
-    if any(split_folders := [_folders(root / split) for split in ("train", "val")]):
-        train, val = (_pairs(*folders, root / split / "image_list.txt") if folders else []
-                      for split, folders in zip(("train", "val"), split_folders, strict=True))  # fmt: skip
-        has_own_split = bool(val)
-    elif folders := _folders(root):
-        train_list, val_list = root / "train.txt", root / "val.txt"
-        has_own_split = train_list.exists() or val_list.exists()
-        val = _pairs(*folders, val_list) if val_list.exists() else []
-        train = _pairs(*folders, train_list if has_own_split else root / "image_list.txt")
-        if not train_list.exists():
-            held = set(val)
-            train = [pair for pair in train if pair not in held]
-        elif shared := set(train) & set(val):
-            raise ShorelineError(f"{min(shared)[0]} is in both train.txt and val.txt: keep it in one")
-    else:
+        cure = ": unpack it, and name the folder" if root.suffix.lower() == ".zip" else ""
+        raise ShorelineError(f"{root} is not a folder{cure}")
+    class_names = class_names or ClassNames()
+    folder, drafts = Folder(root, class_names), Drafts(root)
+    frames = formats.find_frames(folder)
+    frames = drafts.with_corrections(folder, frames) if drafts.exist else formats.with_label_map(folder, frames)
+    folder.refuse_if_faulty()
+    if folder.names_met and not drafts.exist:
+        _check_names(folder, class_names)
+    samples = _checked(folder, frames)
+    if not trust_masks:
+        _refuse_misreads(root, [sample for sample in samples.values() if not drafts.is_untouched(sample.mask_path)])
+    train = [sample for frame, sample in samples.items() if not frame.is_held_back]
+    val = [sample for frame, sample in samples.items() if frame.is_held_back]
+    return DataSet(root.resolve().name, train, val, bool(val) or formats.plain.has_lists(root))
+
+
+def _check_names(folder: Folder, class_names: ClassNames) -> None:
+    if WATER not in map(class_names.value_of, folder.names_met):
         raise ShorelineError(
-            f"{root} is no data set: it needs the folders images/ and masks/, or a MaSTr or LaRS layout"
+            f"no class of {folder.root} is named water (it has {', '.join(sorted(folder.names_met)[:_FRAMES_NAMED])}): "
+            "say which is, as in --classes sea=water"
         )
-    samples = _checked(train + val, root)
-    return DataSet(name, samples[: len(train)], samples[len(train) :], has_own_split)
+    log.info("%s is read as %s", folder.root, class_names.describe(folder.names_met))
 
 
-def _folders(root: Path) -> tuple[Path, Path] | None:
-    layouts = ((root / images, root / masks) for images, masks in _LAYOUTS)
-    return next((pair for pair in layouts if all(folder.is_dir() for folder in pair)), None)
-
-
-def _key(name: str) -> str:
-    """A frame's name, as lists and other file systems may spell it."""
-    path = PureWindowsPath(unicodedata.normalize("NFC", name))
-    return path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
-
-
-def _by_key(folder: Path) -> dict[str, list[Path]]:
-    paths = defaultdict(list)
-    for path in list_images(folder):
-        paths[_key(path.name)].append(path)
-    return dict(paths)
-
-
-def _read_list(path: Path) -> list[str]:
-    data = path.read_bytes()
-    try:
-        lines = data.decode(json.detect_encoding(data)).splitlines()
-    except UnicodeDecodeError as error:
-        raise ShorelineError(f"{path} is not UTF-8 text: save it as UTF-8") from error
-    names = (line.strip().strip('"') for line in lines)
-    return list(dict.fromkeys(_key(name) for name in names if name and not name.startswith("#")))
-
-
-def _pairs(image_folder: Path, mask_folder: Path, list_path: Path) -> list[tuple[Path, Path]]:
-    images, masks = _by_key(image_folder), _by_key(mask_folder)
-    pairs, problems = [], []
-    for key in _read_list(list_path) if list_path.exists() else images:
-        found_masks = masks.get(key) or masks.get(f"{key}m")
-        if key not in images:
-            problems.append(f"{list_path} names {key!r}, which is not in {image_folder}")
-        elif not found_masks:
-            problems.append(f"{images[key][0]} has no mask in {mask_folder}")
-        elif len(twins := max(images[key], found_masks, key=len)) > 1:
-            problems.append(f"{twins[0]} and {twins[1].name} share one name: rename or remove one")
-        else:
-            pairs.append((images[key][0], found_masks[0]))
-    _refuse(problems)
-    return pairs
-
-
-def _checked(pairs: list[tuple[Path, Path]], root: Path) -> list[Sample]:
-    if not pairs:
-        raise ShorelineError(f"{root} holds no labelled frames")
-    problems, values = [], {}
-    counts_by_third = np.zeros((3, 256))
-    for image_path, mask_path in pairs:
-        try:
-            (height, width), mask = read_image(image_path).shape[:2], read_mask_values(mask_path)
-        except ShorelineError as error:
-            problems.append(str(error))
-            continue
-        if mask.shape != (height, width):
-            problems.append(f"{mask_path} is {mask.shape[1]}x{mask.shape[0]}, but its image is {width}x{height}")
-        values[mask_path] = values_in(mask)
-        for counts, third in zip(counts_by_third, np.array_split(mask[::4, ::4], 3), strict=True):
-            counts += np.bincount(third.ravel(), minlength=256)
+def _checked(folder: Folder, frames: list[Labelled]) -> dict[Labelled, Sample]:
+    """Read every picture and label once. What a value means depends on the values of the whole set."""
+    samples, values = {}, {}
+    for frame in frames:
+        with folder.reading(frame.label_path):
+            height, width = read_image(frame.image_path).shape[:2]
+            read_values = partial(frame.read_values, (width, height)) if frame.read_values else None
+            mask = read_values() if read_values else read_mask_values(frame.label_path)
+            if mask.shape != (height, width):
+                size = f"{mask.shape[1]}x{mask.shape[0]}"
+                raise ShorelineError(f"{frame.label_path} is {size}, but its image is {width}x{height}")
+            if (held := values_in(mask)) == {UNPAINTED}:
+                log.warning("%s is left out, as nothing is drawn on it", frame.image_path)
+                continue
+            values[frame] = held
+            samples[frame] = Sample(frame.image_path, frame.label_path, water_only=False, read_values=read_values)
     all_values = set().union(*values.values())
-    black_and_white = all_values <= {0, 255}
-    if not black_and_white:
-        problems += [
-            f"{path} holds only 0 and 255, while other masks use 1 for water: save them all one way"
-            for path, held in values.items()
-            if held == {0, 255} and SKY not in all_values
+    water_only, is_black_and_white = SKY not in all_values, all_values <= {0, WHITE}
+    if water_only and not is_black_and_white:
+        folder.problems += [
+            f"{frame.label_path} holds only 0 and 255, while other masks use 1 for water: save them all one way"
+            for frame, held in values.items()
+            if held == {0, WHITE}
         ]
-    _refuse(problems)
-    water_value = 255 if black_and_white else WATER
-    top_share, _, bottom_share = counts_by_third[:, water_value] / np.maximum(counts_by_third.sum(axis=1), 1)
-    if bottom_share < 0.15 and top_share > 2 * bottom_share + 0.05:
+    folder.refuse_if_faulty()
+    if not samples:
+        raise ShorelineError(f"{folder.root} holds no labelled frames")
+    water_value = WHITE if is_black_and_white else WATER
+    return {frame: replace(s, water_only=water_only, water_value=water_value) for frame, s in samples.items()}
+
+
+def _refuse_misreads(root: Path, samples: list[Sample]) -> None:
+    names_by_cause = defaultdict(list)
+    for path, cause in find_misreads((sample.image_path, sample.read_label()) for sample in samples).items():
+        names_by_cause[cause].append(path.stem)
+    findings = []
+    for cause, names in names_by_cause.items():
+        unnamed = f" and {len(names) - _FRAMES_NAMED} more" if len(names) > _FRAMES_NAMED else ""
+        findings.append(f"in {', '.join(names[:_FRAMES_NAMED])}{unnamed}, {cause}")
+    if findings:
         raise ShorelineError(
-            f"the masks of {root} put the water at the top of the picture, so their classes look swapped: "
-            "save them with 0 obstacle, 1 water, 2 sky, or with white water on black"
+            f"masks of {root} are probably misread: {'; '.join(findings)}. Save them with 0 obstacle, 1 water and "
+            "2 sky, or name their classes in a labelmap.txt. If they are right, add --trust-masks"
         )
-    return [Sample(*pair, SKY not in all_values, water_value) for pair in pairs]
-
-
-def _refuse(problems: list[str]) -> None:
-    if problems:
-        unshown = len(problems) - _PROBLEMS_SHOWN
-        raise ShorelineError("; ".join(problems[:_PROBLEMS_SHOWN]) + (f"; and {unshown} more" if unshown > 0 else ""))
 
 
 def with_validation(data_set: DataSet) -> DataSet:

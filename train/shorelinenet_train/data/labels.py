@@ -1,67 +1,34 @@
-"""Label files, as labelling tools save them, and what the scoring rules see in them."""
+"""What a label's values mean, and what the scoring rules see in a label."""
 
-from pathlib import Path
+import hashlib
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
 
-from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.model_format import OBSTACLE, SKY, WATER
 
 NOT_WATER = 3  # obstacle or sky: all that a water-only label says, and all that a model may be sure of
 IGNORE = 4  # unsure: neither taught nor scored
 OBJECT = 5  # in training only: an obstacle that floats on its own
+UNPAINTED = 6  # while a set is read only: what a labelling tool left as background
 
 OBJECT_AREA_PX = (4, 2000)
 MARGIN_KERNEL = np.ones((9, 9), np.uint8)
 
+# Obstacle, water and sky, as the public benchmarks colour them.
 LARS_RGB = ((247, 195, 37), (41, 167, 224), (90, 75, 164))
 MODD_RGB = ((0, 0, 0), (255, 0, 0), (0, 255, 0))
-_VOC_RGB = ((0, 0, 0), (128, 0, 0), (0, 128, 0))
-_PALETTES: tuple[dict[tuple[int, ...], int], ...] = (
-    {**dict(zip(LARS_RGB, range(3), strict=True)), (0, 0, 0): IGNORE},
-    dict(zip(MODD_RGB, range(3), strict=True)),
-    {**dict(zip(_VOC_RGB, range(3), strict=True)), (0, 0, 128): IGNORE, (224, 224, 192): IGNORE},
-)
-_KNOWN_VALUES = {OBSTACLE, WATER, SKY, NOT_WATER, IGNORE, 255}
+# The colours of the masks that shoreline-label writes, from OBSTACLE to IGNORE.
+OWN_RGB = (*LARS_RGB, (230, 90, 160), (0, 0, 0))
 
 
 def values_in(mask: np.ndarray) -> set[int]:
     return set(np.flatnonzero(cv2.calcHist([mask], [0], None, [256], [0, 256])).tolist())
 
 
-def read_mask_values(path: Path) -> np.ndarray:
-    """The file's class numbers, whether it stores them as grey levels, palette entries or colours."""
-    try:
-        with Image.open(path) as opened:
-            image = ImageOps.exif_transpose(opened)
-    except (OSError, Image.DecompressionBombError) as error:
-        raise ShorelineError(f"{path} cannot be read as a mask: {error}") from error
-    mask = _values_from_colours(image, path) if image.mode in ("P", "RGB", "RGBA") else np.asarray(image.convert("L"))
-    if unknown := sorted(values_in(mask) - _KNOWN_VALUES):
-        raise ShorelineError(
-            f"{path} holds unknown values {unknown[:6]}: save it as PNG with 0 obstacle, 1 water, 2 sky, 255 ignore"
-        )
-    return mask
-
-
-def _values_from_colours(image: Image.Image, path: Path) -> np.ndarray:
-    rgb = np.asarray(image.convert("RGBA").convert("RGB"))
-    grey = np.ascontiguousarray(rgb[..., 0])
-    is_grey = (rgb == grey[..., None]).all()
-    if is_grey and (image.mode != "P" or values_in(grey) <= _KNOWN_VALUES):
-        return grey
-    for palette in _PALETTES:
-        mask = np.full(grey.shape, 255, np.uint8)
-        for colour, value in palette.items():
-            mask[(rgb == colour).all(axis=2)] = value
-        if mask.max() < 255:
-            return mask
-    if image.mode == "P":
-        return np.asarray(image)
-    colours = [tuple(colour) for colour in np.unique(rgb.reshape(-1, 3), axis=0)[:4].tolist()]
-    raise ShorelineError(f"{path} holds colours of no known class, {colours}: save it with 0 obstacle, 1 water, 2 sky")
+def digest(*parts: bytes | np.ndarray) -> str:
+    """A short name for some content, the same on every machine."""
+    return hashlib.sha256(b"".join(bytes(part) for part in parts)).hexdigest()[:16]
 
 
 def nearest_class(label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

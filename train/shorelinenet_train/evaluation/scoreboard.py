@@ -1,12 +1,13 @@
 """Every table row that applies to a data set."""
 
 import itertools
+from collections.abc import Callable
 from pathlib import Path
 
 from tqdm import tqdm
 
 from shorelinenet import Detector, ShorelineError
-from shorelinenet_train.data.datasets import open_data_set, with_validation
+from shorelinenet_train.data.datasets import DataSet, open_data_set, with_validation
 from shorelinenet_train.evaluation.conditions import CONDITIONS
 from shorelinenet_train.evaluation.figures import Figures
 from shorelinenet_train.evaluation.protocols.lars import evaluate_lars, lars_split
@@ -17,7 +18,13 @@ from shorelinenet_train.evaluation.worst_frames import WorstFrames
 
 
 def score_data_set(
-    detector: Detector, root: Path, split: str | None, conditions: bool, sheet_path: Path, masks_dir: Path | None
+    detector: Detector,
+    root: Path,
+    split: str | None,
+    conditions: bool,
+    sheet_path: Path,
+    masks_dir: Path | None,
+    open_set: Callable[[Path], DataSet] = open_data_set,
 ) -> dict[str, Figures]:
     """Rows by title. The project's own figures have the empty title."""
     if is_modd2(root):
@@ -32,7 +39,7 @@ def score_data_set(
     elif masks_dir:
         raise ShorelineError(f"--masks is for MODD2, MODS and LaRS; for {root}, use shoreline-run --masks")
 
-    data_set = with_validation(open_data_set(root)) if split in ("train", "val") else open_data_set(root)
+    data_set = with_validation(open_set(root)) if split in ("train", "val") else open_set(root)
     splits = {"train": data_set.train, "val": data_set.val, "all": data_set.train + data_set.val}
     if not (samples := splits[split] if split else data_set.val or data_set.train):
         raise ShorelineError(f"{root} has no frames in its {split} split")
