@@ -49,6 +49,6 @@ def test_a_hiccup_and_a_backlog_are_late():
     assert {report.status for report, _ in timed([0.01] * 4, wait_s=0.25)} == {"stale"}
 
 
-def test_no_setting_lets_a_scan_last_a_second():
+def test_no_setting_lets_a_scan_last_over_a_second():
     report, _ = timed([0.01] * 5, idle_s=5, fps=0.2, max_age_s=9)[-1]
-    assert report.expires_s - report.captured_s < 1
+    assert report.expires_s - report.captured_s == pytest.approx(1)

@@ -13,6 +13,7 @@ from rig.pictures import picture, write_video
 from rig.processes import BOAT_FILE, records, wait_for
 from shorelinenet import ShorelineError, watch
 from shorelinenet.commands.run import main
+from shorelinenet.geometry.pose import BoatState
 from shorelinenet.runner.loop import RunSettings, reports_from
 from shorelinenet.sources.opening import open_demo
 
@@ -73,5 +74,7 @@ def test_a_mistake_is_named(source, settings, named):
 def test_the_attitude_is_that_of_the_exposure():
     asked_s, boat = [], replace(BOAT, camera=replace(BOAT.camera, latency_s=0.08))
     with open_demo() as source:
-        report = next(reports_from(source, RunSettings(boat, fps=30, attitude_at=asked_s.append)))
+        report = next(
+            reports_from(source, RunSettings(boat, fps=30, state_at=lambda at_s: asked_s.append(at_s) or BoatState()))
+        )
     assert asked_s == [pytest.approx(report.captured_s - 0.08, abs=1e-6)]

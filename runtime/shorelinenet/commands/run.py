@@ -159,7 +159,7 @@ def _run(options: argparse.Namespace) -> int:
             options.threads,
             options.fps,
             options.max_age,
-            autopilot.attitude_at if autopilot else None,
+            autopilot.state_at if autopilot else None,
         )
         reports = stack.enter_context(closing(reports_from(source, settings)))
         try:

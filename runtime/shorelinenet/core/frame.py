@@ -18,5 +18,5 @@ class Frame:
     reason: str = ""
     captured_s: float = 0.0  # on the time.monotonic() clock
     file_stem: str = ""  # an image's own; unique within the source
-    attitude: tuple[float, float] | None = None  # roll and pitch in degrees at the exposure, where they are known
+    may_be_frozen: bool = True  # false in a replay, whose compression has removed the noise that shows life
     is_notice: bool = False  # it stands for no frame: a live source says why it has none

@@ -18,6 +18,7 @@ from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.status import Status
 from shorelinenet.geometry.attitude import Attitude
 from shorelinenet.geometry.attitude_log import AttitudeLog
+from shorelinenet.geometry.pose import BoatState
 from shorelinenet.links.mavlink_transport import Link, link_opener
 from shorelinenet.navigation.scan import Scan
 from shorelinenet.perception.report import Report
@@ -77,6 +78,9 @@ class Autopilot:
     def attitude_at(self, captured_s: float) -> Attitude | None:
         """The boat's attitude at a time on the `time.monotonic()` clock; None if the autopilot has not said."""
         return self._attitudes.at(captured_s)
+
+    def state_at(self, time_s: float) -> BoatState:
+        return BoatState(self.attitude_at(time_s))
 
     def close(self) -> None:
         self._closing.set()

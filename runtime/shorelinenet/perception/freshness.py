@@ -12,7 +12,7 @@ _MAX_WORK_S = 1.05 / MIN_STEERING_FPS  # a twentieth to spare, so that a board r
 _MAX_WAIT_S = 0.2  # a frame that waited longer than this for its turn comes from a backlog
 # A result lasts from its capture until the next one is overdue, within these bounds.
 _MIN_LIFE_S = 0.45  # with the wait for the next message, the autopilot hears of a fault within half a second
-_MAX_STEERING_LIFE_S = 0.9  # two frames at the lowest rate, and their jitter
+_MAX_STEERING_LIFE_S = 1.0  # two frames at the lowest rate, and their jitter
 _OVERDUE_PERIODS, _JITTER_S = 1.25, 0.05
 _USUAL_OF_FRAMES = 5  # their median passes over a hiccup or two
 _RATE_OF_FRAMES = 30

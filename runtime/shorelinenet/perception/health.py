@@ -30,11 +30,11 @@ class HealthCheck:
         self._changed_s = 0.0
         self._changes_to_thaw = 0
 
-    def fault(self, frame_bgr: np.ndarray, time_s: float) -> Fault | None:
+    def fault(self, frame_bgr: np.ndarray, time_s: float, may_be_frozen: bool = True) -> Fault | None:
         margin = int(_CAPTION_SHARE * len(frame_bgr))
         sample = cv2.resize(frame_bgr[margin : len(frame_bgr) - margin], _SAMPLE_WH, interpolation=cv2.INTER_NEAREST)
         grey = cv2.cvtColor(sample, cv2.COLOR_BGR2GRAY)
-        frozen = self._is_sequence and self._is_frozen(grey, time_s)
+        frozen = self._is_sequence and may_be_frozen and self._is_frozen(grey, time_s)
         if np.count_nonzero(grey <= _DARK_LEVEL) >= _DARK_SHARE * grey.size:
             return _DARK
         if np.count_nonzero(grey >= _BLOWN_LEVEL) >= _BLOWN_SHARE * grey.size:

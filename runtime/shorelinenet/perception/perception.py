@@ -12,9 +12,11 @@ from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.frame import Frame
 from shorelinenet.core.status import Fault, Status
 from shorelinenet.geometry.attitude import Attitude
+from shorelinenet.geometry.pose import BoatState, Pose
 from shorelinenet.inference.backends.base import Backend
 from shorelinenet.inference.detector import Detector, as_bgr
 from shorelinenet.inference.identity import ModelIdentity, identify
+from shorelinenet.navigation.memory import ObstacleMemory
 from shorelinenet.navigation.navigator import Navigator
 from shorelinenet.perception.health import HealthCheck
 from shorelinenet.perception.report import Report
@@ -50,10 +52,17 @@ class Perception:
         self._unannounced_model: ModelIdentity | None = identify(model)
         self._health = HealthCheck(sequence)
         self._navigator = Navigator(self.boat, sequence)
+        self._memory = ObstacleMemory() if sequence else None
         self._frame_count = 0
         self._has_navigated = False
 
-    def update(self, frame_bgr: np.ndarray, time_s: float, attitude: Sequence[float] | None = None) -> Report:
+    def update(
+        self,
+        frame_bgr: np.ndarray,
+        time_s: float,
+        attitude: Sequence[float] | None = None,
+        pose: Sequence[float] | None = None,
+    ) -> Report:
         """Report on the next frame.
 
         Args:
@@ -61,27 +70,32 @@ class Perception:
             time_s: When it was taken, in seconds on any steady clock.
             attitude: The boat's roll and pitch at that time, in degrees; positive is starboard down and bow up.
                 Without it they come from the horizon, or the boat is taken to be level.
+            pose: Its latitude, longitude and heading, in degrees. With them, what has left the view stays in the scan.
 
         Raises:
             ShorelineError: An argument is malformed, or the first frame has a shape that the boat file cannot serve.
         """
         frame = Frame(as_bgr(frame_bgr), _checked_time_s(time_s), "", captured_s=float(time_s))
-        return self.report_on(frame if attitude is None else replace(frame, attitude=_checked_attitude(attitude)))
+        state = BoatState(
+            None if attitude is None else Attitude(*_checked_angles(attitude, "attitude", Attitude._fields)),
+            pose if pose is None or isinstance(pose, Pose) else Pose(*_checked_angles(pose, "pose", Pose._fields[:3])),
+        )
+        return self.report_on(frame, state)
 
-    def report_on(self, frame: Frame, scene: Scene | None = None) -> Report:
+    def report_on(self, frame: Frame, state: BoatState, scene: Scene | None = None) -> Report:
         """`update` for a source's frame, which may be damaged or missing. `scene` is `detector`'s, if already made."""
-        report = self._blank_report(frame)
+        report = self._blank_report(frame, state)
         if frame.bgr is None:
             return report
         scene = scene or self.detector.detect(frame.bgr)
         report = replace(report, frame_bgr=frame.bgr, scene=scene, obstacles=scene.obstacles)
         if report.status != Status.OK:
             return report
-        if fault := self._health.fault(frame.bgr, frame.time_s):
+        if fault := self._health.fault(frame.bgr, frame.time_s, frame.may_be_frozen):
             return report.distrusted(fault)
         return self._navigated(report, scene)
 
-    def _blank_report(self, frame: Frame) -> Report:
+    def _blank_report(self, frame: Frame, state: BoatState) -> Report:
         model, self._unannounced_model = self._unannounced_model, None
         report = Report(
             self._frame_count,
@@ -90,7 +104,7 @@ class Perception:
             frame.name,
             frame.status,
             frame.reason,
-            attitude=None if frame.attitude is None else Attitude(*frame.attitude),
+            state=state,
             boat=self.boat,
             file_stem="" if frame.is_notice else frame.file_stem or f"{self._frame_count:06d}",
             backend=self.detector.backend.name,
@@ -101,7 +115,7 @@ class Perception:
 
     def _navigated(self, report: Report, scene: Scene) -> Report:
         try:
-            obstacles, scan = self._navigator.update(scene, report.time_s, report.attitude)
+            obstacles, scan = self._navigator.update(scene, report.time_s, report.state.attitude)
         except ShorelineError as error:
             if not self._has_navigated:
                 raise
@@ -110,6 +124,8 @@ class Perception:
         report = replace(report, obstacles=obstacles, scan=scan)
         if scan and np.isnan(scan.ranges_m).all():
             return report.distrusted(_NO_WATER_IN_VIEW)
+        if scan and self._memory:
+            return replace(report, scan=self._memory.update(scan, report.state.pose, report.time_s))
         return report
 
     def close(self) -> None:
@@ -132,11 +148,10 @@ def _checked_time_s(time_s: float) -> float:
     raise ShorelineError(f"time_s must be a number of seconds, not {time_s!r}")
 
 
-def _checked_attitude(attitude: Sequence[float]) -> Attitude:
+def _checked_angles(angles_deg: Sequence[float], name: str, parts: tuple[str, ...]) -> list[float]:
     try:
-        roll_deg, pitch_deg = attitude
-        if math.isfinite(roll_deg) and math.isfinite(pitch_deg):
-            return Attitude(float(roll_deg), float(pitch_deg))
-    except (TypeError, ValueError):
+        if len(angles_deg) == len(parts) and all(map(math.isfinite, angles_deg)):
+            return list(map(float, angles_deg))
+    except TypeError:
         pass
-    raise ShorelineError(f"attitude must be (roll_deg, pitch_deg), or None where it is unknown, not {attitude!r}")
+    raise ShorelineError(f"{name} must be ({', '.join(parts)}), or None where it is unknown, not {angles_deg!r}")

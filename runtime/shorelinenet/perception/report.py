@@ -9,7 +9,7 @@ import numpy as np
 from shorelinenet.config.boat import Boat
 from shorelinenet.core.status import Fault, Status
 from shorelinenet.core.version import __version__
-from shorelinenet.geometry.attitude import Attitude
+from shorelinenet.geometry.pose import BoatState
 from shorelinenet.inference.identity import ModelIdentity
 from shorelinenet.navigation.scan import Scan
 from shorelinenet.perception.record import attitude_record, obstacle_record, scan_record
@@ -36,7 +36,7 @@ class Report:
     scene: Scene | None = field(default=None, repr=False)
     obstacles: list[Obstacle] = field(default_factory=list)  # after tracking and ranging
     scan: Scan | None = field(default=None, repr=False)
-    attitude: Attitude | None = None  # as it was given with the frame
+    state: BoatState = field(default_factory=BoatState)  # as it was given with the frame
     boat: Boat | None = field(default=None, repr=False)
     expires_s: float = math.inf  # on the clock of `captured_s`: from then on, it is too old to steer by
     file_stem: str = ""  # names this frame's files; empty in a notice sent between frames
@@ -90,7 +90,7 @@ class Report:
         record["shoreline"] = self.scene.shoreline.round(1).tolist() if self.scene else []
         record["obstacles"] = [obstacle_record(obstacle, self.boat is not None) for obstacle in self.obstacles]
         if self.boat:
-            record["attitude"] = attitude_record(self.scan, self.attitude)
+            record["attitude"] = attitude_record(self.scan, self.state.attitude)
             record["scan"] = scan_record(self.scan) if self.scan else None
         if self.unix_time_s is not None:
             record |= {"unix_time_s": round(self.unix_time_s, 3), "dropped": self.dropped}

@@ -9,7 +9,7 @@ from pathlib import Path
 from shorelinenet.config.boat import Boat
 from shorelinenet.core.frame import Frame
 from shorelinenet.core.status import Status
-from shorelinenet.geometry.attitude import Attitude
+from shorelinenet.geometry.pose import BoatState
 from shorelinenet.inference.backends.base import Backend
 from shorelinenet.inference.identity import identify
 from shorelinenet.perception.freshness import Freshness
@@ -31,7 +31,7 @@ class RunSettings:
     threads: int | None = None
     fps: float | None = None
     max_age_s: float | None = None
-    attitude_at: Callable[[float], Attitude | None] | None = None  # takes a time on the time.monotonic() clock
+    state_at: Callable[[float], BoatState] | None = None  # the autopilot's, at a time on the time.monotonic() clock
 
 
 def reports_from(source: Source, settings: RunSettings) -> Generator[Report, None, None]:
@@ -95,12 +95,16 @@ class _Loop:
             unix_time_s=time.time(),
         )
 
+    def _state_for(self, frame: Frame) -> BoatState:
+        """The source's own, or else the autopilot's at the exposure."""
+        state, state_at, boat = self._source.state_for(frame), self._settings.state_at, self._settings.boat
+        if state == BoatState() and state_at and boat:
+            return state_at(frame.captured_s - boat.camera.latency_s)
+        return state
+
     def _report_on(self, perception: Perception, frame: Frame, scene: Scene | None = None) -> Report:
         started_s = time.monotonic()
-        attitude_at, boat = self._settings.attitude_at, self._settings.boat
-        if attitude_at and boat and (attitude := attitude_at(frame.captured_s - boat.camera.latency_s)):
-            frame = replace(frame, attitude=attitude)
-        report = perception.report_on(frame, scene)
+        report = perception.report_on(frame, self._state_for(frame), scene)
         finished_s = time.monotonic()
         report = self._freshness.timed(report, started_s, finished_s)
         if self._source.is_live:

@@ -57,8 +57,8 @@ def watch(
             from shorelinenet.links.autopilot import Autopilot  # pymavlink is slow to import
 
             autopilot = stack.enter_context(closing(Autopilot(mavlink, boat)))
-        attitude_at = autopilot.attitude_at if autopilot else None
-        settings = RunSettings(boat, model, backend, threads, fps, max_age_s, attitude_at)
+        state_at = autopilot.state_at if autopilot else None
+        settings = RunSettings(boat, model, backend, threads, fps, max_age_s, state_at)
         for report in stack.enter_context(closing(reports_from(opened, settings))):
             if autopilot:
                 autopilot.tell(report)

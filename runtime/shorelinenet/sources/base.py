@@ -9,6 +9,7 @@ import cv2
 
 from shorelinenet.config.boat import Boat
 from shorelinenet.core.frame import Frame
+from shorelinenet.geometry.pose import BoatState
 
 _Self = TypeVar("_Self", bound="Source")
 
@@ -32,6 +33,10 @@ class Source(ABC):
     @abstractmethod
     def frames(self, fps: float | None = None) -> Generator[Frame, None, None]:
         """At most `fps` a second. A live source never ends, and yields a frame without a picture while it is down."""
+
+    def state_for(self, frame: Frame) -> BoatState:
+        """How the boat lay at one of these frames, for a source that knows."""
+        return BoatState()
 
     def close(self) -> None:  # noqa: B027 - not every source holds something
         """Ends a live source's `frames`, from any thread. Closing twice is harmless."""
