@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import cv2
 
 from shorelinenet.commands import Parser, positive_int, positive_number, run_command, size_wh
+from shorelinenet.commands.recording import open_recorder, size_bytes
 from shorelinenet.commands.stopping import StopSignals, ending_if_frozen
 from shorelinenet.config.boat import Boat, load_boat
 from shorelinenet.core.errors import ShorelineError
@@ -41,7 +42,7 @@ def _parser() -> Parser:
     add(
         "--camera", action="once", help="live: 0, /dev/video0, an rtsp:// or http:// URL, csi:0 or a GStreamer pipeline"
     )
-    add("--input", action="once", metavar="PATH", help="an image, a folder of images or a video: every frame, in order")
+    add("--input", action="once", metavar="PATH", help="an image, a folder of images, a video or a trip: every frame")
     add("--demo", action="store_true", help="a short synthetic scene")
 
     add = parser.add_argument_group("outputs (any of; with none, a status line)").add_argument
@@ -54,6 +55,8 @@ def _parser() -> Parser:
         metavar="[HOST:]PORT",
         help="serve a live page; 0.0.0.0:8080 lets other devices see it",
     )
+    add("--record", type=Path, metavar="DIR", help="keep the clean video and every report, as a new trip inside DIR")
+    add("--keep", type=size_bytes, metavar="SIZE", help="remove old trips beyond this, such as 20G; 0 records nothing")
     add("--mavlink", action="once", metavar="URL", help="send OBSTACLE_DISTANCE to an autopilot; needs --boat")
     add("--ros2", action="store_true", help="publish the scan, the mask and diagnostics")
 
@@ -131,7 +134,9 @@ def _open_outputs(
     if options.preview:
         from shorelinenet.outputs.preview import PreviewOutput
 
-        yield PreviewOutput(options.preview)
+        yield PreviewOutput(options.preview, source.is_live)
+    if recorder := open_recorder(options, source):
+        yield recorder
 
 
 def _run(options: argparse.Namespace) -> int:

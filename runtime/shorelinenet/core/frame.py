@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shorelinenet.core.status import Status
+from shorelinenet.core.status import Fault, Status
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,5 +18,6 @@ class Frame:
     reason: str = ""
     captured_s: float = 0.0  # on the time.monotonic() clock
     file_stem: str = ""  # an image's own; unique within the source
+    lateness: Fault | None = None  # in a replay: its result came too late, though the tracks learned from it
     may_be_frozen: bool = True  # false in a replay, whose compression has removed the noise that shows life
     is_notice: bool = False  # it stands for no frame: a live source says why it has none

@@ -24,8 +24,8 @@ def fitted(size_wh: tuple[int, int], within_wh: tuple[int, int], enlarge: bool =
     return max(round(size_wh[0] * scale), 1), max(round(size_wh[1] * scale), 1)
 
 
-def draw_overlay(report: Report, size_wh: tuple[int, int]) -> np.ndarray:
-    """BGR at `size_wh`. A frame that is not to be trusted is never painted as open water."""
+def draw_overlay(report: Report, size_wh: tuple[int, int], with_words: bool = True) -> np.ndarray:
+    """BGR at `size_wh`, with or without its captions. An untrusted frame is never painted as open water."""
     if report.frame_bgr is None:
         canvas: np.ndarray = np.full((size_wh[1], size_wh[0], 3), _INK, np.uint8)
     else:
@@ -34,18 +34,20 @@ def draw_overlay(report: Report, size_wh: tuple[int, int]) -> np.ndarray:
     unit = max(max(size_wh) / 900, 0.75)
     margin = round(12 * unit)
     if report.status == Status.OK and report.scene:
-        _draw_scene(canvas, report.scene, report.obstacles, unit)
+        _draw_scene(canvas, report.scene, report.obstacles, unit, _MAX_LABELS if with_words else 0)
         count = len(report.obstacles)
-        _pill(canvas, f"{count} obstacle{'s' * (count != 1)}", (margin, margin), unit, _INK, _WHITE, dot=_GREEN)
+        if with_words:
+            _pill(canvas, f"{count} obstacle{'s' * (count != 1)}", (margin, margin), unit, _INK, _WHITE, dot=_GREEN)
     else:
         cv2.rectangle(canvas, (0, 0), (size_wh[0] - 1, size_wh[1] - 1), _RED, round(8 * unit))
-        _pill(canvas, f"DO NOT TRUST: {report.reason}", (margin, margin), unit, _RED, _WHITE)
-    if report.synthetic:
+        if with_words:
+            _pill(canvas, f"DO NOT TRUST: {report.reason}", (margin, margin), unit, _RED, _WHITE)
+    if report.synthetic and with_words:
         _pill(canvas, "SYNTHETIC SCENE", (margin, size_wh[1] - 3 * margin), unit, _INK, _WHITE)
     return canvas
 
 
-def _draw_scene(canvas: np.ndarray, scene: Scene, obstacles: list[Obstacle], unit: float) -> None:
+def _draw_scene(canvas: np.ndarray, scene: Scene, obstacles: list[Obstacle], unit: float, max_labels: int) -> None:
     size_wh = canvas.shape[1], canvas.shape[0]
     mask = scene.mask_at(size_wh)
     for label, (colour, share) in _TINTS.items():
@@ -68,9 +70,9 @@ def _draw_scene(canvas: np.ndarray, scene: Scene, obstacles: list[Obstacle], uni
     for rank, obstacle in enumerate(sorted(obstacles, key=lambda obstacle: -obstacle.box_xyxy[3])):
         x0, y0, x1, y1 = (round(value * scale[i % 2]) for i, value in enumerate(obstacle.box_xyxy))
         cv2.rectangle(canvas, (x0 - gap, y0 - gap), (x1 + gap, y1 + gap), _MARK, line_px)
-        if rank >= _MAX_LABELS:
+        if rank >= max_labels:
             continue
-        text = _caption(obstacle)
+        text = caption(obstacle)
         width, height = _pill_size(text, 0.85 * unit)
         x, y = max(min((x0 + x1 - width) // 2, size_wh[0] - width), 0), max(y0 - 2 * gap - height, 0)
         if not any(
@@ -80,7 +82,7 @@ def _draw_scene(canvas: np.ndarray, scene: Scene, obstacles: list[Obstacle], uni
             _pill(canvas, text, (x, y), 0.85 * unit, _MARK, _INK)
 
 
-def _caption(obstacle: Obstacle) -> str:
+def caption(obstacle: Obstacle) -> str:
     if obstacle.range_m is not None:
         measure = f"{obstacle.range_m:.{int(obstacle.range_m < 10)}f} m"
     else:

@@ -14,7 +14,7 @@ from shorelinenet.core.errors import ShorelineError
 
 log = logging.getLogger(__name__)
 
-_SYNC_EVERY_S = 1.0
+SYNC_EVERY_S = 1.0
 
 
 def check_writable(path: Path, is_folder: bool) -> None:
@@ -64,7 +64,7 @@ class GrowingFile:
             raise
         if self._is_on_disk and time.monotonic() >= self._sync_at_s:
             os.fsync(self._fd)
-            self._sync_at_s = time.monotonic() + _SYNC_EVERY_S
+            self._sync_at_s = time.monotonic() + SYNC_EVERY_S
 
     def close(self) -> None:
         try:

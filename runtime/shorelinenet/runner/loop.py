@@ -105,6 +105,8 @@ class _Loop:
     def _report_on(self, perception: Perception, frame: Frame, scene: Scene | None = None) -> Report:
         started_s = time.monotonic()
         report = perception.report_on(frame, self._state_for(frame), scene)
+        if frame.lateness and report.status == Status.OK:
+            report = report.distrusted(frame.lateness)
         finished_s = time.monotonic()
         report = self._freshness.timed(report, started_s, finished_s)
         if self._source.is_live:

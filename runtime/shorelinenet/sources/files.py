@@ -20,6 +20,7 @@ from shorelinenet.core.redaction import redact
 from shorelinenet.core.status import Status
 from shorelinenet.sources.base import Source, silence_opencv
 from shorelinenet.sources.pacing import Pacer
+from shorelinenet.trips.layout import is_trip, trips_in
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,10 @@ def open_input(name: str | Path) -> Source:
     if not path.exists():
         raise ShorelineError(f"{redact(str(path))} does not exist: name an image, a folder of images or a video")
     if path.is_dir():
+        if is_trip(path) or trips_in(path):
+            from shorelinenet.sources.trip import Trip  # which builds on this module
+
+            return Trip(path)
         if others := list_images(path, _OTHER_IMAGE_SUFFIXES):
             log.warning("skipping %d images such as %s: convert them to JPEG or PNG", len(others), others[0].name)
         if not (paths := list_images(path)):

@@ -1,0 +1,1 @@
+"""Recorded trips: their files, their events and the page that reviews them."""
