@@ -113,7 +113,7 @@ def _watch(options: argparse.Namespace, boat: Boat) -> list[View]:
             else:
                 scene = detector.detect(frame.bgr)
                 boat.camera.lens.check_size(scene.size_wh)
-                attitude = autopilot.attitude_at(frame.captured_s - boat.camera.latency_s) if autopilot else LEVEL
+                attitude = autopilot.state_at(frame.captured_s - boat.camera.latency_s).attitude if autopilot else LEVEL
                 if attitude is None:
                     fault = f"no attitude comes from {options.mavlink}: check the link, or leave out --mavlink"
                 else:

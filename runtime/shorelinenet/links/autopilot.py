@@ -1,14 +1,11 @@
-"""OBSTACLE_DISTANCE to an autopilot, and its attitude back.
+"""OBSTACLE_DISTANCE to an autopilot, and the boat's state back.
 
-ArduPilot takes both silence and "unknown" for open water. So a thread sends whatever the frames do,
-and reports every direction as blocked unless it holds a fresh scan.
+ArduPilot takes both silence and "unknown" for open water, and only silence fails its pre-arm check. So a boat that
+cannot see gets a blocked scan while it is armed, and no scan while it is disarmed.
 """
 
-import logging
 import math
-import threading
 import time
-from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -16,28 +13,16 @@ import numpy as np
 from shorelinenet.config.boat import Boat
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.status import Status
-from shorelinenet.geometry.attitude import Attitude
-from shorelinenet.geometry.attitude_log import AttitudeLog
 from shorelinenet.geometry.pose import BoatState
-from shorelinenet.links.mavlink_transport import Link, link_opener
+from shorelinenet.links.mavlink_conversation import Conversation, mavlink
+from shorelinenet.links.operator_notices import OperatorNotices
+from shorelinenet.navigation.memory import carried_forward
 from shorelinenet.navigation.scan import Scan
 from shorelinenet.perception.report import Report
-
-try:
-    import serial  # noqa: F401 - the link needs it, and only here can its absence be told to the user
-    from pymavlink.dialects.v20 import common as mavlink
-except ImportError:
-    mavlink = None
-
-log = logging.getLogger(__name__)
 
 SECTOR_COUNT, SECTOR_DEG = 72, 5
 UNKNOWN_CM = 65535
 _MIN_GAP_S, _MAX_GAP_S = 0.05, 0.075  # between scans; 20 Hz fills two thirds of a 57,600-baud link
-_ATTITUDE_INTERVAL_US = 20_000
-_RETRY_S = 0.5
-_SILENCE_S = 5.0
-_REMINDER_S = 10.0
 
 
 def sector_distances_cm(scan: Scan) -> list[int]:
@@ -58,130 +43,71 @@ def _limits_cm(limits: Scan | Boat) -> tuple[int, int]:
 
 
 class Autopilot:
+    """Keeps an autopilot told of the newest report, from a thread that goes on whatever the frames do.
+
+    Args:
+        url: As for `--mavlink`. A link that is absent or breaks is tried again until `close`.
+        boat: The boat file.
+    """
+
     def __init__(self, url: str, boat: Boat | None) -> None:
         if boat is None:
             raise ShorelineError("--mavlink needs the camera's height and field of view: add --boat FILE")
-        self._open_link = link_opener(url)
-        if mavlink is None:
-            raise ShorelineError("--mavlink needs pymavlink and pyserial: pip install pymavlink pyserial")
-        self._url, self._boat = url, boat
+        self._boat = boat
+        self._limits_cm = _limits_cm(boat)
         self._report = Report(0, 0.0, time.monotonic(), "", Status.STARTING, "no frame yet")
-        self._attitudes = AttitudeLog()
-        self._closing = threading.Event()
-        self._thread = threading.Thread(target=self._keep_connected, name="mavlink", daemon=True)
-        self._thread.start()
+        self._sent_report, self._sent_s = self._report, -math.inf
+        self._notices = OperatorNotices()
+        self._conversation = Conversation(url, boat, self._speak)
 
     def tell(self, report: Report) -> None:
-        """Send this report from now on, until the next one comes or it grows old."""
+        """Steer by `report` until it expires or another follows."""
         self._report = report
 
-    def attitude_at(self, captured_s: float) -> Attitude | None:
-        """The boat's attitude at a time on the `time.monotonic()` clock; None if the autopilot has not said."""
-        return self._attitudes.at(captured_s)
-
     def state_at(self, time_s: float) -> BoatState:
-        return BoatState(self.attitude_at(time_s))
+        """What the autopilot said about a moment on the `time.monotonic()` clock."""
+        return self._conversation.state_at(time_s)
 
     def close(self) -> None:
-        self._closing.set()
-        self._thread.join(2.0)
+        """Send a last, blocked scan, and end. Closing twice is harmless."""
+        self._conversation.close()
 
-    def _keep_connected(self) -> None:
-        last_fault = ""
-        while True:
-            try:
-                with closing(self._open_link()) as link:
-                    session = _Session(link, self._url, self._boat, self._attitudes)
-                    while not self._closing.is_set():
-                        session.listen()
-                        session.speak(self._report)
-                        last_fault = "" if session.autopilot else last_fault
-                    session.take_leave(self._report)
-            except Exception as error:  # whatever it is, this thread must live on: the boat's safety rests on it
-                if str(error) != last_fault:
-                    log.warning("MAVLink %s: %s; trying again. Check the address and the cable", self._url, error)
-                last_fault = str(error)
-            if self._closing.wait(_RETRY_S):
-                return
-
-
-class _Session:
-    """The conversation over one opening of the link."""
-
-    def __init__(self, link: Link, url: str, boat: Boat, attitudes: AttitudeLog) -> None:
-        self._link, self._url, self._boat, self._attitudes = link, url, boat, attitudes
-        self._codec = mavlink.MAVLink(self, 1, mavlink.MAV_COMP_ID_OBSTACLE_AVOIDANCE)
-        self._codec.robust_parsing = True
-        self.autopilot: tuple[int, int] | None = None
-        self._limits_cm = _limits_cm(boat)
-        self._heard_s = time.monotonic()
-        self._beat_s = self._scanned_s = self._told_s = self._asked_s = -math.inf
-        self._scanned: tuple[Report | None, str] = None, ""
-        self._told = ""
-
-    def write(self, packet: bytes) -> None:
-        """For the codec, which takes this object for a file."""
-        self._link.send(packet)
-
-    def listen(self) -> None:
-        data, now_s = self._link.receive(), time.monotonic()
-        for message in self._codec.parse_buffer(data) or ():
-            self._take(message, now_s)
-        if now_s - self._heard_s > _SILENCE_S:
-            if self.autopilot:
-                raise TimeoutError("the autopilot fell silent")
-            log.warning("MAVLink %s: no autopilot heard; check the address, baud rate and SERIALn_PROTOCOL", self._url)
-            self._heard_s = math.inf
-
-    def _take(self, message: Any, now_s: float) -> None:
-        kind, sender = message.get_type(), (message.get_srcSystem(), message.get_srcComponent())
-        if kind == "HEARTBEAT" and message.autopilot != mavlink.MAV_AUTOPILOT_INVALID and not self.autopilot:
-            log.info("MAVLink %s: autopilot found, system %d", self._url, sender[0])
-            self.autopilot, self._codec.srcSystem = sender, sender[0]
-            self._beat_s = self._told_s = -math.inf
-            self._told = ""
-        if sender == self.autopilot:
-            self._heard_s = now_s
-        # A gimbal, or another boat on the same network, has an attitude too.
-        ours = sender == self.autopilot if self.autopilot else sender[1] <= mavlink.MAV_COMP_ID_AUTOPILOT1
-        if kind == "ATTITUDE" and ours and math.isfinite(message.roll + message.pitch):
-            attitude = Attitude(math.degrees(message.roll), math.degrees(message.pitch))
-            self._attitudes.add(attitude, message.time_boot_ms / 1000, now_s)
-
-    def speak(self, report: Report) -> None:
+    def _speak(self, conversation: Conversation, codec: Any) -> None:
         now_s = time.monotonic()
-        if now_s - self._beat_s >= 1:
-            self._beat_s = now_s
-            kind, state = mavlink.MAV_TYPE_ONBOARD_CONTROLLER, mavlink.MAV_STATE_ACTIVE
-            self._codec.heartbeat_send(kind, mavlink.MAV_AUTOPILOT_INVALID, 0, 0, state)
-            # Asked for ever, as a restart of the autopilot, or a ground station, sets the rate back.
-            if self.autopilot and (now_s - self._asked_s >= _REMINDER_S or not self._attitudes.at(now_s)):
-                self._asked_s = now_s
-                request = mavlink.MAVLINK_MSG_ID_ATTITUDE, _ATTITUDE_INTERVAL_US, 0, 0, 0, 0, 0
-                self._codec.command_long_send(*self.autopilot, mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, 0, *request)
-        if now_s - self._scanned_s < _MIN_GAP_S:
-            return
-        current = report.as_of(now_s)
-        if (report, current.status) != self._scanned or now_s - self._scanned_s >= _MAX_GAP_S:
-            self._scanned, self._scanned_s = (report, current.status), now_s
-            self._send_scan(current.scan, current.captured_s if current.scan else now_s)
-            self._inform(current, now_s)
+        report = self._report.as_of(now_s)
+        if conversation.is_ending:
+            self._send(conversation, codec, report, now_s)
+            self._send_blocked(conversation, codec, now_s)
+            codec.statustext_send(mavlink.MAV_SEVERITY_CRITICAL, b"Shoreline stopped: no obstacle avoidance")
+        elif now_s - self._sent_s >= (_MAX_GAP_S if report is self._sent_report else _MIN_GAP_S):
+            self._send(conversation, codec, report, now_s)
 
-    def take_leave(self, report: Report) -> None:
-        self._scanned_s = -math.inf
-        self.speak(report)
-        self._send_scan(None, time.monotonic())
-        self._send_text(mavlink.MAV_SEVERITY_CRITICAL, "Shoreline stopped: no obstacle avoidance")
+    def _send(self, conversation: Conversation, codec: Any, report: Report, now_s: float) -> None:
+        self._sent_report, self._sent_s = report, now_s
+        if report.scan is None or conversation.rivals:
+            self._send_blocked(conversation, codec, now_s)
+        elif not _must_not_arm(conversation):
+            self._limits_cm = _limits_cm(report.scan)
+            scan = self._as_it_lies_now(conversation, report.scan, report.captured_s, now_s)
+            self._send_distances(codec, sector_distances_cm(scan), report.captured_s)
+        if notice := self._notices.due(conversation, report, now_s):
+            codec.statustext_send(notice.severity, notice.text.encode("ascii", "replace")[:50])
 
-    def _send_scan(self, scan: Scan | None, time_s: float) -> None:
-        if scan:
-            self._limits_cm = _limits_cm(scan)
-        elif not self._boat.block_when_blind:
-            return
-        self._codec.obstacle_distance_send(
+    def _as_it_lies_now(self, conversation: Conversation, scan: Scan, captured_s: float, now_s: float) -> Scan:
+        """ArduPilot takes a scan to be from the moment at which it arrives."""
+        then = conversation.state_at(captured_s - self._boat.camera.latency_s).pose
+        now = conversation.state_at(now_s).pose
+        return carried_forward(scan, then, now) if then and now else scan
+
+    def _send_blocked(self, conversation: Conversation, codec: Any, now_s: float) -> None:
+        if self._boat.block_when_blind and not _is_safer_in_silence(conversation, now_s):
+            self._send_distances(codec, [self._limits_cm[0]] * SECTOR_COUNT, now_s)
+
+    def _send_distances(self, codec: Any, distances_cm: list[int], time_s: float) -> None:
+        codec.obstacle_distance_send(
             round(time_s * 1e6),
             mavlink.MAV_DISTANCE_SENSOR_UNKNOWN,
-            sector_distances_cm(scan) if scan else [self._limits_cm[0]] * SECTOR_COUNT,
+            distances_cm,
             SECTOR_DEG,
             *self._limits_cm,
             increment_f=SECTOR_DEG,
@@ -189,27 +115,18 @@ class _Session:
             frame=mavlink.MAV_FRAME_BODY_FRD,
         )
 
-    def _inform(self, report: Report, now_s: float) -> None:
-        """Tell the operator of each change, and remind them of a fault, without flooding the ground station."""
-        scan = report.scan
-        state: str
-        state, severity, text = Status.OK, mavlink.MAV_SEVERITY_INFO, "Shoreline: seeing"
-        if scan is None:
-            state, severity = report.status, mavlink.MAV_SEVERITY_CRITICAL
-            text = f"Shoreline blind, {report.status}: {report.reason}".rstrip(": ")
-        elif scan.attitude_source == "assumed":
-            state, severity, text = (
-                "rough",
-                mavlink.MAV_SEVERITY_WARNING,
-                "Shoreline: seeing, but no attitude: rough ranges",
-            )
-        newly_blind = scan is None and self._told in (Status.OK, "rough")
-        wait_s = (
-            _MIN_GAP_S if newly_blind else 1 if state != self._told else math.inf if state == Status.OK else _REMINDER_S
-        )
-        if now_s - self._told_s >= wait_s:
-            self._told, self._told_s = state, now_s
-            self._send_text(severity, text)
 
-    def _send_text(self, severity: int, text: str) -> None:
-        self._codec.statustext_send(severity, text.encode("ascii", "replace")[:50])
+def _must_not_arm(conversation: Conversation) -> bool:
+    """Whether a disarmed boat has a parameter that defeats the stop, or may have. An armed one needs its scans."""
+    vehicle = conversation.vehicle
+    if vehicle is None or vehicle.parameters is None or vehicle.telemetry.armed:
+        return False
+    return not vehicle.parameters.is_read or any(wrong.rule.defeats_stop for wrong in vehicle.parameters.wrong)
+
+
+def _is_safer_in_silence(conversation: Conversation, now_s: float) -> bool:
+    """Silence keeps a disarmed boat from arming, and leaves Loiter free to stem a current."""
+    vehicle = conversation.vehicle
+    if vehicle is None or conversation.rivals:  # ours may be under way
+        return False
+    return not vehicle.telemetry.armed or vehicle.telemetry.script_holds_position(now_s)

@@ -1,0 +1,146 @@
+-- ShorelineNet's failsafe for ArduPilot Rover. Copy it to APM/scripts/ on the autopilot's card.
+--
+-- It holds the boat's position in Loiter while the scans are missing or blocked, or something is well inside the
+-- margin ahead, and gives the mode back afterwards. It also refuses to arm without usable scans.
+
+local MANUAL, HOLD, LOITER, AUTO, RTL, SMART_RTL, GUIDED = 0, 4, 5, 10, 11, 12, 15
+local STEERS_ITSELF = { [AUTO] = true, [RTL] = true, [SMART_RTL] = true, [GUIDED] = true }
+local BY_RADIO, BY_GROUND_STATION = 1, 2
+local CRITICAL, NOTICE = 2, 5
+local SCANS_GOOD = 2
+local SECTOR_COUNT = 8 -- clockwise from the bow, which is sector 0
+local SECTORS_AHEAD = { [7] = true, [0] = true, [1] = true }
+
+local PERIOD_MS = 100
+local ANNOUNCE_MS = 1000
+local RESUME_AFTER_MS = 1000 -- so that a view that comes and goes does not start and stop the boat
+local TARGET_MAX_AGE_MS = 1500 -- BendyRuler plans once a second
+local TOO_NEAR_INSIDE_M = 0.5 -- an ordinary stop overshoots the margin by less
+
+-- A blocked scan stops the boat by itself, so a short blind spell needs no change of mode.
+local NO_SCANS = { name = "no scans", patience_ms = 0 }
+local BLIND = { name = "blind", patience_ms = 2000 }
+local TOO_NEAR = { name = "obstacle too near", patience_ms = 100 }
+
+local arming_id = arming:get_aux_auth_id()
+local trouble_ms, calm_ms = 0, 0 -- how long each has lasted
+local held = nil -- while this script holds the boat: the mode that it holds it in, and the mode to give back
+local guided_target, guided_target_age_ms = nil, 0
+local announced, announced_age_ms = nil, 0
+
+local function find_trouble(mode)
+  if proximity:get_status() ~= SCANS_GOOD then
+    return NO_SCANS
+  end
+  local margin_m = param:get("AVOID_MARGIN")
+  local closed_sectors, too_near = 0, false
+  for sector = 0, SECTOR_COUNT - 1 do
+    local _, range_m = proximity:get_object_angle_and_distance(sector)
+    if range_m and range_m < margin_m then
+      closed_sectors = closed_sectors + 1
+      too_near = too_near or (SECTORS_AHEAD[sector] and range_m < margin_m - TOO_NEAR_INSIDE_M)
+    end
+  end
+  if closed_sectors == SECTOR_COUNT then
+    return BLIND
+  end
+  -- BendyRuler would drive on to turn away. A person at the sticks must stay free to back off.
+  if too_near and STEERS_ITSELF[mode] then
+    return TOO_NEAR
+  end
+  return nil
+end
+
+local function guard_arming()
+  local trouble = find_trouble(MANUAL)
+  if arming_id and trouble then
+    arming:set_aux_auth_failed(arming_id, "Shoreline: " .. trouble.name)
+  elseif arming_id then
+    arming:set_aux_auth_passed(arming_id)
+  end
+end
+
+-- Guided forgets its target on a change of mode. A near target may be only BendyRuler's detour, and is not kept.
+local function note_guided_target(mode)
+  local distance_m, target = vehicle:get_wp_distance_m(), ahrs:get_location()
+  local detour_m = param:get("OA_TYPE") == 0 and 0 or param:get("OA_BR_LOOKAHEAD") or math.huge
+  guided_target_age_ms = guided_target_age_ms + PERIOD_MS
+  if mode == GUIDED and target and distance_m and distance_m > detour_m + 1 then
+    target:offset_bearing(vehicle:get_wp_bearing_deg(), distance_m)
+    guided_target, guided_target_age_ms = target, 0
+  elseif mode ~= GUIDED or guided_target_age_ms > TARGET_MAX_AGE_MS then
+    guided_target = nil
+  end
+end
+
+local function hold(mode, trouble)
+  -- Going back to Auto would start a finished mission again, and with MIS_RESTART any mission.
+  local would_restart = mode == AUTO and (mission:state() == mission.MISSION_COMPLETE or param:get("MIS_RESTART") == 1)
+  if not vehicle:set_mode(LOITER) then
+    vehicle:set_mode(HOLD) -- Loiter needs a position
+  end
+  held = { mode = vehicle:get_mode(), resume = not would_restart and mode or nil }
+  gcs:send_text(CRITICAL, "Shoreline: " .. trouble.name .. ", holding")
+end
+
+local function resume()
+  local mode = held.resume
+  held = nil
+  if not vehicle:set_mode(mode) then
+    gcs:send_text(CRITICAL, "Shoreline: cannot resume")
+  elseif mode == GUIDED and not (guided_target and vehicle:set_target_location(guided_target)) then
+    gcs:send_text(CRITICAL, "Shoreline: send the Guided target again")
+  else
+    gcs:send_text(NOTICE, "Shoreline: resuming")
+  end
+end
+
+local recalled_by_person = false
+
+local function guard_voyage(mode)
+  if held and mode ~= held.mode then
+    local reason = vehicle:get_control_mode_reason()
+    recalled_by_person = reason == BY_RADIO or reason == BY_GROUND_STATION
+    held = nil
+  end
+  local trouble = find_trouble(held and held.resume or mode)
+  trouble_ms = trouble and trouble_ms + PERIOD_MS or 0
+  calm_ms = trouble and 0 or calm_ms + PERIOD_MS
+  recalled_by_person = recalled_by_person and trouble == NO_SCANS
+
+  if held then
+    if held.resume and calm_ms >= RESUME_AFTER_MS then
+      resume()
+    end
+  elseif not trouble then
+    note_guided_target(mode)
+  elseif trouble_ms > trouble.patience_ms and mode ~= MANUAL and mode ~= HOLD and mode ~= LOITER then
+    -- Whoever calls a held boat home knows that it cannot see.
+    if not (recalled_by_person and (mode == RTL or mode == SMART_RTL)) then
+      hold(mode, trouble)
+    end
+  end
+end
+
+-- A blocked scan would keep Loiter from working against a current. ShorelineNet withholds it while this says 1.
+local function announce()
+  local loitering = vehicle:get_mode() == LOITER and 1 or 0
+  announced_age_ms = announced_age_ms + PERIOD_MS
+  if loitering ~= announced or announced_age_ms >= ANNOUNCE_MS then
+    announced, announced_age_ms = loitering, 0
+    gcs:send_named_float("SHORELINE", loitering)
+  end
+end
+
+local function update()
+  if arming:is_armed() then
+    guard_voyage(vehicle:get_mode())
+  else
+    held, recalled_by_person, trouble_ms = nil, false, 0
+    guard_arming()
+  end
+  announce()
+  return update, PERIOD_MS
+end
+
+return update()

@@ -1,0 +1,1 @@
+"""`shoreline-run` in closed loop with ArduPilot Rover's simulator."""
