@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from shorelinenet.commands import Parser, positive_int, run_command
+from shorelinenet.config.boat import load_boat
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.resize import network_input
 from shorelinenet.core.status import Status
@@ -47,10 +48,16 @@ def _parser() -> Parser:
     add("--reference", type=Path, metavar="FILE", help="the model.onnx or model.qdq.onnx of a fine-tuned --engine")
     add("--frames", type=positive_int, default=16, metavar="N", help="default: %(default)s")
     add("--threads", type=positive_int, metavar="N", help="CPU threads for detection")
+    add("--mavlink", action="once", metavar="URL", help="instead, list the wrong parameters of this autopilot")
+    add("--boat", action="once", type=Path, metavar="FILE", help="for --mavlink: names the system and min_range_m")
     return parser
 
 
 def _check(options: argparse.Namespace) -> int:
+    if options.mavlink:
+        from shorelinenet.commands.check_autopilot import check_autopilot  # pymavlink is slow to import
+
+        return int(not check_autopilot(options.mavlink, load_boat(options.boat) if options.boat else None, _say))
     if options.reference and not options.engine:
         raise ShorelineError("--reference goes with --engine")
     if options.threads:
