@@ -78,6 +78,17 @@ def test_threads_get_their_own_results(detector, frame):
     assert all(np.array_equal(s.mask, detector.detect(f).mask) for s, f in zip(scenes, frames, strict=True))
 
 
+def test_a_scene_that_is_kept_outlives_later_frames_and_its_own(detector, frame):
+    expected, reused = detector.detect(frame), frame.copy()
+    mask, water_margin = expected.mask.copy(), expected.water_margin.copy()
+    kept = detector.detect(reused)
+    reused[:] = frame[::-1]
+    assert not np.array_equal(detector.detect(reused).mask, mask)
+    for scene in (expected, kept):
+        assert np.array_equal(scene.mask, mask)
+        assert np.array_equal(scene.water_margin, water_margin)
+
+
 def test_a_closed_detector_says_so(frame):
     with Detector() as detector:
         pass

@@ -40,7 +40,7 @@ def test_a_plain_coast_has_a_shoreline_in_frame_pixels_and_no_obstacle():
 def test_what_floats_is_boxed_exactly(box):
     scene = scene_of(coast(), box)
     assert boxes_of(scene) == [box]
-    assert scene.obstacles[0].score == pytest.approx(1 / (1 + np.exp(-4)), abs=1e-3)
+    assert 0.9 < scene.obstacles[0].score < 0.98
 
 
 @pytest.mark.parametrize(("left", "right"), [(100, 130), (0, 30), (226, 256), (70, 180), (100, 104)])
@@ -111,7 +111,7 @@ def test_any_scores_give_results_inside_the_frame(seed):
     rng = np.random.default_rng(seed)
     width, height = rng.integers(1, 700, 2).tolist()
     scores = cv2.resize(rng.standard_normal((*rng.integers(1, 40, 2), 3), np.float32), (64, 48))
-    scene = extract_scene(scores, (width, height))
+    scene = extract_scene(scores, (width, height), None, rng.integers(0, 256, (height, width, 3), np.uint8))
     assert scene.mask.shape == (height, width)
     assert ((scene.shoreline >= 0) & (scene.shoreline < (width, height))).all()
     assert (np.diff(scene.shoreline[:, 0]) >= 0).all()

@@ -3,35 +3,41 @@
 All searching happens on the network's own grid. Only the results are scaled to the frame.
 """
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from shorelinenet.core.model_format import SKY, WATER
+from shorelinenet.scene.boxes import Box
+from shorelinenet.scene.margins import Margins
 from shorelinenet.scene.obstacle_boxes import obstacle_boxes
-from shorelinenet.scene.regions import find_regions, first_rows
+from shorelinenet.scene.water import find_water, shoreline_cells
 
-_MIN_POOL_SHARE = 0.05  # of the largest body of water
-_LEVELS_PER_LOGIT = 8
-_TIE_LEVEL = 127.992  # a tie, which int8 scores make common, goes to the obstacle
+# The network is too sure of itself. This line, from its logit to the log of the odds that a box holds more than
+# water and sky, was fitted on the training frames.
+_ODDS_PER_LOGIT, _ODDS_AT_TIE = 0.8, -0.2
 
 
 @dataclass(unsafe_hash=True)  # a frozen one is slower to make, and a frame can hold hundreds
 class Obstacle:
-    """A box in the frame's pixels, with its right and bottom edges exclusive."""
+    """Something in the way that is not the shore."""
 
-    box_xyxy: tuple[int, int, int, int]
-    score: float
-    id: int | None = None
-    bearing_deg: float | None = None
-    range_m: float | None = None
+    box_xyxy: tuple[int, int, int, int]  # in the frame's pixels; the right and bottom edges are exclusive
+    score: float  # the chance that something is really there
+    id: int | None = None  # the same from frame to frame; None in a still picture
+    bearing_deg: float | None = None  # from the bow, positive to starboard; None without a boat file
+    range_m: float | None = None  # None without a boat file, or when too far to measure
+    colour: str | None = None  # red, green, yellow, orange, blue, white or black; None when unsure
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """What one frame shows. Its grids and rows have the network's resolution and cover the whole frame."""
+    """What one frame shows. Its grids and rows have the network's resolution and cover the whole frame.
+
+    It shares no memory with later scenes, so it stays valid for as long as it is kept.
+    """
 
     size_wh: tuple[int, int]
     shoreline: np.ndarray  # [points, 2]: x and y in pixels, left to right; empty without water
@@ -39,8 +45,17 @@ class Scene:
     navigable: np.ndarray = field(repr=False)  # bool grid
     top_rows: np.ndarray = field(repr=False)  # each column's first navigable row; the grid's height without one
     edge_rows: np.ndarray = field(repr=False)  # the same, to a fraction of a cell
-    water_margin: np.ndarray = field(repr=False)  # logit of water over the next class; 0 on the water's edge
-    sky_margin: np.ndarray = field(repr=False)  # logit of sky over obstacle
+    margins: Margins = field(repr=False)  # in int8 levels; cheaper than logits where a sign or a few cells will do
+
+    @cached_property
+    def water_margin(self) -> np.ndarray:
+        """A float32 grid: the logit of water over the next class. It is 0 on the water's edge."""
+        return self.margins.water * np.float32(self.margins.logits_per_level)
+
+    @cached_property
+    def sky_margin(self) -> np.ndarray:
+        """A float32 grid: the logit of sky over obstacle."""
+        return self.margins.sky * np.float32(self.margins.logits_per_level)
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -48,12 +63,8 @@ class Scene:
         return self.mask_at(self.size_wh)
 
     def mask_at(self, size_wh: tuple[int, int]) -> np.ndarray:
-        def where_positive(margin: np.ndarray, value: int) -> np.ndarray:
-            levels = np.clip(margin * _LEVELS_PER_LOGIT + _TIE_LEVEL, 0, 255).astype(np.uint8)
-            return cv2.threshold(cv2.resize(levels, size_wh), 127, value, cv2.THRESH_BINARY)[1]
-
-        water = where_positive(self.water_margin, WATER)
-        return cv2.copyTo(water, water, where_positive(self.sky_margin, SKY))
+        """A fresh mask of the whole frame, `size_wh` pixels wide and high."""
+        return self.margins.mask(size_wh)
 
 
 def hull_cells(hull: np.ndarray, grid_shape: tuple[int, ...]) -> np.ndarray:
@@ -61,60 +72,39 @@ def hull_cells(hull: np.ndarray, grid_shape: tuple[int, ...]) -> np.ndarray:
     return cv2.resize((hull > 0).astype(np.float32), grid_shape[1::-1], interpolation=cv2.INTER_AREA) > 0
 
 
-def extract_scene(scores: np.ndarray, size_wh: tuple[int, int], hull: np.ndarray | None = None) -> Scene:
-    """`scores` are float32 logits, [rows, columns, 3]. `hull` is a bool grid of cells that hold no obstacle."""
-    obstacle, water, sky = scores.transpose(2, 0, 1).copy()
-    water_margin = np.subtract(water, np.maximum(obstacle, sky), out=water)
-    sky_margin = np.subtract(sky, obstacle, out=sky)
-    wet = water_margin > 0
-    if hull is not None:
-        wet &= ~hull
-    navigable = _navigable(wet, hull)
-    rows, columns = wet.shape
-    top = first_rows(navigable)
-    edge = _edge_rows(top, water_margin)
-    grids = navigable, top, edge, water_margin, sky_margin
-    if not len(wet_columns := (top < rows).nonzero()[0]):
-        return Scene(size_wh, np.empty((0, 2)), [], *grids)
+def extract_scene(
+    scores: np.ndarray | Margins,
+    size_wh: tuple[int, int],
+    hull: np.ndarray | None = None,
+    frame_bgr: np.ndarray | None = None,
+) -> Scene:
+    """Find the water, its shoreline and the obstacles in one frame's scores.
 
-    solid = ~wet if hull is None else ~(wet | hull)
-    cells, peak_margins = obstacle_boxes(solid, sky_margin > 0, navigable, top, edge, water_margin)
-    cell_wh = size_wh[0] / columns, size_wh[1] / rows
-    corners = cells * np.array(cell_wh * 2)[:, None]
-    corners[2:] += 1 - 1e-6  # rounds outwards
-    confidences = 0.5 + 0.5 * np.tanh(peak_margins / 2, dtype=np.float64)
-    obstacles = list(map(Obstacle, zip(*corners.astype(int).tolist(), strict=True), confidences.tolist()))
-    shoreline = _outline(edge, wet_columns[0], wet_columns[-1] + 1) * cell_wh
-    return Scene(size_wh, np.minimum(shoreline, (size_wh[0] - 1, size_wh[1] - 1)), obstacles, *grids)
+    Args:
+        scores: float32 logits, [rows, columns, 3], or their margins.
+        size_wh: the frame's size, to which the results are scaled.
+        hull: a bool grid of the cells that show the boat itself. They hold no water and no obstacle.
+        frame_bgr: the frame. Without it there are no colours, and boxes before a shore stop at its waterline.
+    """
+    margins = scores if isinstance(scores, Margins) else Margins.from_logits(scores)
+    water = find_water(margins.water, hull)
+    (width, height), (rows, columns) = size_wh, margins.water.shape
+    shoreline = np.minimum(shoreline_cells(water) * (width / columns, height / rows), (width - 1, height - 1))
+    boxes = obstacle_boxes(margins, water, hull, frame_bgr) if len(shoreline) else []
+    obstacles = [
+        Obstacle(_in_pixels(box, size_wh, (columns, rows)), _score(box, margins), colour=box.colour) for box in boxes
+    ]
+    return Scene(size_wh, shoreline, obstacles, *water, margins)
 
 
-def _navigable(wet: np.ndarray, hull: np.ndarray | None) -> np.ndarray:
-    """The largest body of water, and those that a pole or a boat has merely cut off from it."""
-    labels, (_, top, _, bottom), areas = find_regions(wet)
-    largest = areas.argmax()
-    kept = (bottom == len(wet)) | ((bottom >= top[largest]) & (areas >= _MIN_POOL_SHARE * areas[largest]))
-    if hull is not None:
-        kept[labels[:-1][hull[1:]]] = True
-    if kept[1:].all():
-        return wet
-    kept[0] = False
-    dropped = np.s_[top[1:][~kept[1:]].min() : bottom[~kept].max()]
-    navigable = wet.copy()
-    navigable[dropped] = kept.take(labels[dropped])
-    return navigable
+def _in_pixels(box: Box, size_wh: tuple[int, int], grid_wh: tuple[int, int]) -> tuple[int, int, int, int]:
+    """Rounded outwards."""
+    (width, height), (columns, rows) = size_wh, grid_wh
+    right, bottom = math.ceil(box.right * width / columns), math.ceil(box.bottom * height / rows)
+    return box.left * width // columns, box.top * height // rows, right, bottom
 
 
-def _edge_rows(top: np.ndarray, water_margin: np.ndarray) -> np.ndarray:
-    """`top`, to a fraction of a cell."""
-    x = np.arange(len(top))
-    inside, outside = water_margin[np.minimum(top, len(water_margin) - 1), x], water_margin[np.maximum(top - 1, 0), x]
-    crosses = (inside > 0) & (outside <= 0)
-    return np.where(crosses, top + 0.5 - inside / np.maximum(inside - outside, 1e-6), top)
-
-
-def _outline(edge: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """Few points, as x and y in cells, that follow `edge` between two columns."""
-    curve = np.array([np.arange(start + 0.5, stop), edge[start:stop]]).T.astype(np.float32, order="C")
-    points = cv2.approxPolyDP(curve, 0.25, closed=False)[:, 0]
-    points[0, 0], points[-1, 0] = start, stop
-    return points
+def _score(box: Box, margins: Margins) -> float:
+    """The chance that the box holds something, by its surest cell."""
+    logit = -cv2.minMaxLoc(margins.water[box.top : box.bottom, box.left : box.right])[0] * margins.logits_per_level
+    return 1 / (1 + math.exp(-_ODDS_PER_LOGIT * logit - _ODDS_AT_TIE))

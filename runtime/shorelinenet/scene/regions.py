@@ -33,15 +33,35 @@ def find_regions(cells: np.ndarray) -> Regions:
     return Regions(labels, corners, np.bincount(owners, stops - starts, count))
 
 
-def runs(flags: np.ndarray) -> list[list[int]]:
-    """The start and stop of each run of true flags in a row."""
-    padded = np.zeros(len(flags) + 2, bool)
-    padded[1:-1] = flags
-    return (padded[1:] != padded[:-1]).nonzero()[0].reshape(-1, 2).tolist()
+def runs(flags: np.ndarray, max_gap: int = 0) -> list[list[int]]:
+    """The start and stop of each run of true flags in a row. Runs that are no more than `max_gap` apart are one."""
+    row = flags.tobytes() + b"\0"  # on a short row, searching bytes is far quicker than calling NumPy
+    found: list[list[int]] = []
+    stop = 0
+    while (start := row.find(1, stop)) >= 0:
+        stop = row.find(0, start)
+        if found and start - found[-1][1] <= max_gap:
+            found[-1][1] = stop
+        else:
+            found.append([start, stop])
+    return found
 
 
 def first_rows(cells: np.ndarray) -> np.ndarray:
     """Each column's first true row; the grid's height where it has none."""
-    rows = cells.argmax(axis=0)
-    rows[(rows == 0) & ~cells[0]] = len(cells)
-    return rows
+    rows = len(cells)
+    heights = np.arange(rows, 0, -1, dtype=np.min_scalar_type(rows))[:, None]
+    return rows - (cells * heights).max(axis=0).astype(int)  # several times as fast as argmax down columns
+
+
+def cells_at(grid: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The cell in each column at `rows`, [..., columns]. A row beyond the grid stands for the nearest one."""
+    height, columns = grid.shape
+    return grid.take(np.minimum(np.maximum(rows, 0), height - 1) * columns + np.arange(columns))
+
+
+def outlines(cells: np.ndarray) -> list[np.ndarray]:
+    """The cells around the rim of each eight-connected region, each as x and y, [cells, 1, 2]."""
+    contours, family = cv2.findContours(cells.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    parents = family[0, :, 3].tolist() if contours else []
+    return [contour for contour, parent in zip(contours, parents, strict=True) if parent < 0]  # the rest are holes

@@ -9,6 +9,7 @@ import numpy as np
 
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.model_format import CLASS_COUNT, INPUT_NAME, OUTPUT_NAME
+from shorelinenet.scene.margins import Margins
 
 _Self = TypeVar("_Self", bound="Backend")
 
@@ -23,6 +24,10 @@ class Backend(ABC):
     @abstractmethod
     def infer(self, rgb: np.ndarray) -> np.ndarray:
         """From uint8 [height, width, 3] at `input_size_wh` to a fresh array of float32 logits, [rows, columns, 3]."""
+
+    def margins(self, rgb: np.ndarray) -> Margins:
+        """As `infer`, in the form that the scene needs. A backend with int8 scores can skip the floats."""
+        return Margins.from_logits(self.infer(rgb))
 
     def close(self) -> None:  # noqa: B027 - most backends hold nothing but memory
         pass

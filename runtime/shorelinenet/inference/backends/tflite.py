@@ -5,11 +5,11 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.inference.backends.base import Backend, check_tensors, unreadable
+from shorelinenet.scene.margins import Margins
 
 
 def sealed(flatbuffer: bytes) -> bytes:
@@ -39,13 +39,19 @@ class TFLiteBackend(Backend):
             raise unreadable(path, error) from error
         if (inputs[0]["dtype"], outputs[0]["dtype"]) != (np.int8, np.int8):
             raise ShorelineError(f"{path} is not int8 from input to output: make it again with shoreline-export")
-        self._input_index, self._output_index = inputs[0]["index"], outputs[0]["index"]
-        scale, zero_point = outputs[0]["quantization"]
-        self._logit_by_byte = ((np.arange(256).astype(np.int8) - float(zero_point)) * scale).astype(np.float32)
+        # Each gives a view of the interpreter's own memory, which must be let go before it runs.
+        self._input, self._output = (self._interpreter.tensor(tensor["index"]) for tensor in inputs + outputs)
+        self._logits_per_level, self._zero_level = outputs[0]["quantization"]
         self.detail = f"{package} on {threads} CPU thread{'s' * (threads > 1)}"
 
     def infer(self, rgb: np.ndarray) -> np.ndarray:
+        return (self._levels(rgb) - np.float32(self._zero_level)) * np.float32(self._logits_per_level)
+
+    def margins(self, rgb: np.ndarray) -> Margins:
+        return Margins.from_int8(self._levels(rgb), self._logits_per_level)
+
+    def _levels(self, rgb: np.ndarray) -> np.ndarray:
         # Export gives each grey level one step of the input, so quantising a byte only flips its top bit.
-        np.bitwise_xor(rgb, 0x80, out=self._interpreter.tensor(self._input_index)()[0].view(np.uint8))
+        np.bitwise_xor(rgb, 0x80, out=self._input()[0].view(np.uint8))
         self._interpreter.invoke()
-        return cv2.LUT(self._interpreter.get_tensor(self._output_index)[0].view(np.uint8), self._logit_by_byte)
+        return self._output()[0]
