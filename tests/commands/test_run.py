@@ -51,7 +51,7 @@ def test_a_folder_gives_what_the_api_gives(here, capfd, caplog):
     assert (lines[2]["status"], lines[2]["width"], lines[2]["height"]) == ("ok", 320, 180)
     assert np.allclose(lines[2]["shoreline"], scene.shoreline, atol=0.051)
     assert lines[2]["obstacles"] == [
-        {"box_xyxy": list(o.box_xyxy), "score": round(o.score, 3)} for o in scene.obstacles
+        {"box_xyxy": list(o.box_xyxy), "score": round(o.score, 3), "colour": o.colour} for o in scene.obstacles
     ]
     assert np.array_equal(cv2.imread("masks/frame10.png", cv2.IMREAD_UNCHANGED), scene.mask)
     change = np.abs(cv2.imread("drawn/frame10.jpg").astype(int) - picture(10)).mean(axis=2)
@@ -111,7 +111,7 @@ def test_the_demo_is_tracked_ranged_and_labelled_synthetic(here):
     assert run("--demo --frames 10 --jsonl out.jsonl") == 0
     lines = records(here / "out.jsonl")
     assert [(line["status"], line["synthetic"]) for line in lines] == [("ok", True)] * 10
-    assert lines[-1]["obstacles"][0].keys() == {"box_xyxy", "score", "id", "bearing_deg", "range_m"}
+    assert lines[-1]["obstacles"][0].keys() == {"box_xyxy", "score", "colour", "id", "bearing_deg", "range_m"}
     assert (
         0 < min(lines[-1]["scan"]["ranges_m"]) <= max(lines[-1]["scan"]["ranges_m"]) <= lines[-1]["scan"]["max_range_m"]
     )

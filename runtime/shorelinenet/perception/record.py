@@ -11,6 +11,7 @@ from shorelinenet.scene.extraction import Obstacle
 
 def obstacle_record(obstacle: Obstacle, has_ranges: bool) -> dict[str, Any]:
     record: dict[str, Any] = {"box_xyxy": list(obstacle.box_xyxy), "score": round(obstacle.score, 3)}
+    record["colour"] = obstacle.colour
     if obstacle.id is not None:
         record["id"] = obstacle.id
     if has_ranges:

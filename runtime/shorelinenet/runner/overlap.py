@@ -11,14 +11,15 @@ from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.frame import Frame
 from shorelinenet.inference.detector import Detector
 from shorelinenet.scene.extraction import Scene
+from shorelinenet.scene.margins import Margins
 
-_Started = tuple[Frame, "Future[tuple[np.ndarray, float]] | None"]
+_Started = tuple[Frame, "Future[tuple[Margins, float]] | None"]
 
 
 def overlapped(frames: Iterable[Frame], detector: Detector) -> Generator[tuple[Frame, Scene | None], None, None]:
     """Each frame with its scene. Its `captured_s` leaves out the time that it stood in line."""
 
-    def timed_scores(rgb: np.ndarray, resizing_s: float) -> tuple[np.ndarray, float]:
+    def timed_scores(rgb: np.ndarray, resizing_s: float) -> tuple[Margins, float]:
         began_s = time.monotonic()
         return detector.scores(rgb), resizing_s + time.monotonic() - began_s
 
