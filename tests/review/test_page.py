@@ -31,12 +31,12 @@ def test_the_page_tells_each_event_and_needs_no_network(trip):
         browser.open((trip / "review.html").as_uri())
         assert browser.texts("h3") == ["1 Stop at 0:19, for 9.0 s", "2 Blind at 1:02, for 4.0 s", "3 Stop at 1:32"]
         assert browser.texts(".reason") == [
-            "Something was in the way. At its nearest: 3.1 m, 12\u00b0 to starboard. The boat came to rest.",
+            "Something was in the way, at 3.1 m, 12\u00b0 to starboard. The boat came to rest.",
             f"Not trusted: {MARKUP}.",
             "The boat came to rest, though the camera reported nothing ahead.",
         ]
         assert "mode HOLD" in browser.texts(".facts")[2] and MARKUP in browser.texts(".about")[0]
-        assert browser.texts("#event-1 figcaption") == ["Before, 0:17", "Nearest, 0:19", "After, 0:29"]
+        assert browser.texts("#event-1 figcaption") == ["Before, 0:17", "At the stop, 0:19", "After, 0:29"]
         assert browser.value("[...document.images].every(image => image.src.startsWith('data:image/jpeg'))")
         assert browser.value("performance.getEntriesByType('resource').length") == 0
 

@@ -83,7 +83,7 @@ def _range_chart(range_m: np.ndarray, survey: Survey) -> str:
     if np.isnan(range_m).all():
         why = "no report had a scan" if survey.boat else "the trip was recorded without a boat file"
         return f'<p class="empty">There are no ranges: {why}.</p>'
-    top_m = max(np.nanmax(range_m), 2 * survey.stop_range_m)
+    top_m = math.ceil(max(np.nanmax(range_m), 2 * survey.stop_range_m))
 
     def row(value_m: float) -> float:
         """A square-root scale gives the near ranges, which matter most, the most room."""

@@ -11,7 +11,7 @@ from shorelinenet.core.status import Status
 from shorelinenet.review.charts import durations_s, elapsed, event_class, timeline, track
 from shorelinenet.review.pictures import Picture, pictures_of
 from shorelinenet.review.survey import Survey
-from shorelinenet.trips.events import Cause, Event
+from shorelinenet.trips.events import Cause, Event, nearest_ahead
 
 _TEMPLATE = Path(__file__).with_name("page.html")
 
@@ -77,9 +77,13 @@ def _title_and_reason(event: Event) -> tuple[str, str]:
     lasting = "under 0.1 s" if lasting_s < 0.1 else f"{lasting_s:.1f} s" if lasting_s < 60 else elapsed(lasting_s)
     if event.cause == Cause.BLIND:
         return f"Blind at {when}, for {lasting}", "Not trusted: " + "; ".join(event.reasons) + "."
+    nearest = nearest_ahead(event.key.scan)
     if event.cause == Cause.NEAR:
-        return f"Stop at {when}, for {lasting}", f"Something was in the way. At its nearest: {event.nearest}."
-    seen = f"the nearest thing ahead was at {event.nearest}" if event.nearest else "the camera reported nothing ahead"
+        reason = f"Something was in the way, at {nearest}."
+        if nearest and round(event.least_range_m, 1) < round(nearest.range_m, 1):
+            reason += f" The range fell to {event.least_range_m:.1f} m."
+        return f"Stop at {when}, for {lasting}", reason
+    seen = f"the nearest thing ahead was at {nearest}" if nearest else "the camera reported nothing ahead"
     return f"Stop at {when}", f"The boat came to rest, though {seen}."
 
 

@@ -51,7 +51,7 @@ def _plan(event: Event, pictured: list[Moment]) -> list[tuple[str, Moment]]:
 
     plan = [("Before", moment) for moment in first_from(event.start_s - _BEFORE_S) if moment.time_s < event.start_s]
     if event.key.video_ms is not None:
-        label = "Nearest" if event.cause == Cause.NEAR else "During"
+        label = "Blind" if event.cause == Cause.BLIND else "At the stop"
         plan += [(label, moment) for moment in first_from(event.key.time_s)]
     return plan + [("After", moment) for moment in first_from(event.end_s + _AFTER_S)]
 

@@ -1,5 +1,6 @@
 """The moments of a trip that somebody will ask about: stops, and spells of blindness."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum
@@ -29,8 +30,8 @@ class Event:
     cause: Cause
     start_s: float
     end_s: float
-    key: Record  # the record that shows it best: the nearest approach, or else the first with a picture
-    nearest: Nearest | None = None
+    key: Record  # its first record with a picture, or else its very first
+    least_range_m: float = math.inf
     reasons: Counter[str] = field(default_factory=Counter)  # of a blind spell, with their numbers of records
 
 
@@ -103,7 +104,7 @@ def _extend(event: Event, record: Record, nearest: Nearest | None) -> None:
     event.end_s = record.time_s
     if event.cause == Cause.BLIND:
         event.reasons[record.reason or record.status.value] += 1
-        if event.key.video_ms is None and record.video_ms is not None:
-            event.key = record
-    elif nearest and (event.nearest is None or nearest.range_m < event.nearest.range_m):
-        event.key, event.nearest = record, nearest
+    if event.key.video_ms is None and record.video_ms is not None:
+        event.key = record
+    if nearest:
+        event.least_range_m = min(event.least_range_m, nearest.range_m)
