@@ -5,7 +5,8 @@ from collections import deque
 import numpy as np
 
 from shorelinenet.navigation.scan import SCAN_BEARINGS_DEG
-from shorelinenet.navigation.tracking import CLOSING_SPEED_M_S, MAX_SIGHTINGS_NEEDED
+from shorelinenet.navigation.track import CLOSING_SPEED_M_S
+from shorelinenet.navigation.tracking import MAX_SIGHTINGS_NEEDED
 
 _TURN_ALLOWANCE_DEG = 3  # how far a turn slides the land during one vote
 _TURNS_DEG = np.arange(-_TURN_ALLOWANCE_DEG, _TURN_ALLOWANCE_DEG + 1)[:, None]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shorelinenet.core.model_format import OBSTACLE, WATER
+from shorelinenet.core.model_format import WATER
 from shorelinenet.core.status import Status
 from shorelinenet.perception.report import Report
 from shorelinenet.scene.extraction import Obstacle, Scene
@@ -12,10 +12,22 @@ _Colour = tuple[int, int, int]
 _Box = tuple[int, int, int, int]
 
 _INK, _WHITE, _GREEN, _RED = (38, 26, 16), (255, 255, 255), (130, 215, 70), (55, 45, 215)
-_SHORE, _MARK = (255, 250, 200), (40, 185, 255)
-_TINTS = {WATER: ((255, 165, 0), 0.26), OBSTACLE: ((30, 150, 255), 0.20)}
+_SHORE = 255, 250, 200
+_UNKNOWN_PAINT = 235, 130, 235  # no buoy is violet
+_PAINTS = {
+    "red": (60, 60, 255),
+    "green": (90, 220, 40),
+    "yellow": (40, 230, 250),
+    "orange": (30, 150, 255),
+    "blue": (255, 150, 70),
+    "white": _WHITE,
+    "black": (150, 150, 150),  # so that its caption can be read
+}
+_WATER_TINT = np.column_stack([0.78 * np.eye(3), 0.22 * np.array([255, 165, 0])])
+_HULL_TINT = np.column_stack([np.full((3, 3), 0.15), np.full(3, 20)])  # grey and dim: nothing is looked for there
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _MAX_LABELS = 12
+_MAX_UNTINTED_SHARE = 1 / 8  # of the picture's width: a wider box holds water that should show as such
 _SUBPIXEL_BITS = 4
 
 
@@ -34,11 +46,14 @@ def draw_overlay(report: Report, size_wh: tuple[int, int], with_words: bool = Tr
     unit = max(max(size_wh) / 900, 0.75)
     margin = round(12 * unit)
     if report.status == Status.OK and report.scene:
-        _draw_scene(canvas, report.scene, report.obstacles, unit, _MAX_LABELS if with_words else 0)
+        _draw_water(canvas, report.scene, report.obstacles, unit)
+        _draw_hull(canvas, report, unit)
+        _draw_obstacles(canvas, report.scene, report.obstacles, unit, _MAX_LABELS if with_words else 0)
         count = len(report.obstacles)
         if with_words:
             _pill(canvas, f"{count} obstacle{'s' * (count != 1)}", (margin, margin), unit, _INK, _WHITE, dot=_GREEN)
     else:
+        _draw_hull(canvas, report, unit)
         cv2.rectangle(canvas, (0, 0), (size_wh[0] - 1, size_wh[1] - 1), _RED, round(8 * unit))
         if with_words:
             _pill(canvas, f"DO NOT TRUST: {report.reason}", (margin, margin), unit, _RED, _WHITE)
@@ -47,47 +62,77 @@ def draw_overlay(report: Report, size_wh: tuple[int, int], with_words: bool = Tr
     return canvas
 
 
-def _draw_scene(canvas: np.ndarray, scene: Scene, obstacles: list[Obstacle], unit: float, max_labels: int) -> None:
+def _draw_water(canvas: np.ndarray, scene: Scene, obstacles: list[Obstacle], unit: float) -> None:
+    """Only water is tinted, and none inside a small box, so that buoys and the shore keep their colours."""
     size_wh = canvas.shape[1], canvas.shape[0]
-    mask = scene.mask_at(size_wh)
-    for label, (colour, share) in _TINTS.items():
-        where = (mask == label).view(np.uint8)
-        _, top, _, height = cv2.boundingRect(where)
-        if height:
-            rows = slice(top, top + height)
-            blend = np.column_stack([np.eye(3) * (1 - share), np.multiply(colour, share)])
-            cv2.copyTo(cv2.transform(canvas[rows], blend), where[rows], canvas[rows])
-
-    scale = np.divide(size_wh, scene.size_wh)
-    line_px = round(2 * unit)
+    water = (scene.mask_at(size_wh) == WATER).view(np.uint8)
+    for obstacle in obstacles:
+        x0, y0, x1, y1 = _on_canvas(obstacle, scene, size_wh)
+        if obstacle.colour and x1 - x0 <= _MAX_UNTINTED_SHARE * size_wh[0]:
+            water[y0:y1, x0:x1] = 0
+    _tint(canvas, water, _WATER_TINT)
     if len(scene.shoreline):
-        points = (scene.shoreline * scale * 2**_SUBPIXEL_BITS).astype(np.int32)
-        cv2.polylines(canvas, [points], False, _SHORE, line_px, cv2.LINE_AA, _SUBPIXEL_BITS)
+        points = (scene.shoreline * np.divide(size_wh, scene.size_wh) * 2**_SUBPIXEL_BITS).astype(np.int32)
+        cv2.polylines(canvas, [points], False, _SHORE, max(round(unit), 1), cv2.LINE_AA, _SUBPIXEL_BITS)
 
-    labels: list[_Box] = []
+
+def _draw_hull(canvas: np.ndarray, report: Report, unit: float) -> None:
+    """Show what the boat file's hull mask covers, so that one which has slipped is noticed."""
+    if report.frame_bgr is None or report.boat is None or report.boat.hull is None:
+        return
+    hull = cv2.resize((report.boat.hull > 0).view(np.uint8), canvas.shape[1::-1], interpolation=cv2.INTER_NEAREST)
+    _tint(canvas, hull, _HULL_TINT)
+    rims = cv2.findContours(hull, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    cv2.drawContours(canvas, rims, -1, _WHITE, max(round(unit), 1))
+
+
+def _tint(canvas: np.ndarray, where: np.ndarray, blend: np.ndarray) -> None:
+    _, top, _, height = cv2.boundingRect(where)
+    if height:
+        rows = slice(top, top + height)
+        cv2.copyTo(cv2.transform(canvas[rows], blend), where[rows], canvas[rows])
+
+
+def _on_canvas(obstacle: Obstacle, scene: Scene, size_wh: tuple[int, int]) -> _Box:
+    across, down = size_wh[0] / scene.size_wh[0], size_wh[1] / scene.size_wh[1]
+    left, top, right, bottom = obstacle.box_xyxy
+    return round(left * across), round(top * down), round(right * across), round(bottom * down)
+
+
+def _draw_obstacles(canvas: np.ndarray, scene: Scene, obstacles: list[Obstacle], unit: float, max_labels: int) -> None:
+    """Each box stands clear of its obstacle, in that one's colour."""
+    size_wh = canvas.shape[1], canvas.shape[0]
+    boxes = [_on_canvas(obstacle, scene, size_wh) for obstacle in obstacles]
+    # No caption covers another, or a channel mark.
+    taken = [box for box, obstacle in zip(boxes, obstacles, strict=True) if obstacle.colour in ("red", "green")]
     gap = round(3 * unit)
     # Nearest first, so that those keep their labels in a crowd.
-    for rank, obstacle in enumerate(sorted(obstacles, key=lambda obstacle: -obstacle.box_xyxy[3])):
-        x0, y0, x1, y1 = (round(value * scale[i % 2]) for i, value in enumerate(obstacle.box_xyxy))
-        cv2.rectangle(canvas, (x0 - gap, y0 - gap), (x1 + gap, y1 + gap), _MARK, line_px)
+    for rank, (box, obstacle) in enumerate(sorted(zip(boxes, obstacles, strict=True), key=lambda pair: -pair[0][3])):
+        x0, y0, x1, y1 = box
+        paint = _PAINTS.get(obstacle.colour or "", _UNKNOWN_PAINT)
+        cv2.rectangle(canvas, (x0 - gap, y0 - gap), (x1 + gap, y1 + gap), paint, round(2 * unit))
         if rank >= max_labels:
             continue
         text = caption(obstacle)
         width, height = _pill_size(text, 0.85 * unit)
         x, y = max(min((x0 + x1 - width) // 2, size_wh[0] - width), 0), max(y0 - 2 * gap - height, 0)
-        if not any(
-            x < right and left < x + width and y < low and high < y + height for left, high, right, low in labels
-        ):
-            labels.append((x, y, x + width, y + height))
-            _pill(canvas, text, (x, y), 0.85 * unit, _MARK, _INK)
+        label = x, y, x + width, y + height
+        if not any(_overlap(label, other) for other in taken if other is not box):
+            taken.append(label)
+            _pill(canvas, text, (x, y), 0.85 * unit, paint, _INK)
+
+
+def _overlap(one: _Box, other: _Box) -> bool:
+    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
 
 
 def caption(obstacle: Obstacle) -> str:
+    """Its id and colour, where it has them, and its range or else its score."""
     if obstacle.range_m is not None:
         measure = f"{obstacle.range_m:.{int(obstacle.range_m < 10)}f} m"
     else:
         measure = f"{obstacle.score:.0%}" if obstacle.bearing_deg is None else "far"
-    return measure if obstacle.id is None else f"#{obstacle.id}  {measure}"
+    return "  ".join(filter(None, (None if obstacle.id is None else f"#{obstacle.id}", obstacle.colour, measure)))
 
 
 def _pill_size(text: str, unit: float) -> tuple[int, int]:
