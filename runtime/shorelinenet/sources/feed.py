@@ -12,7 +12,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -27,9 +27,21 @@ class FeedError(Exception):
 
 
 class Picture(NamedTuple):
-    bgr: np.ndarray
+    bgr: np.ndarray | None  # None only if it is damaged
     captured_s: float
     skipped: int = 0  # frames that the child passed over since the last one
+    damage: str = ""  # what is wrong with it, for the operator
+
+
+class Connection(Protocol):
+    """What a `Camera` reads from: a `Feed`, or anything like one."""
+
+    def read(self) -> Picture | str: ...
+
+    def close(self) -> None: ...
+
+
+FeedOpener = Callable[[threading.Event], Connection]  # the event is set when the camera closes
 
 
 class Feed(ABC):
