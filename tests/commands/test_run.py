@@ -129,8 +129,8 @@ def test_fps_makes_a_folder_a_paced_and_tracked_sequence(here):
 
 
 def test_later_frames_are_decoded_while_the_first_is_worked_on(here, monkeypatch):
-    read, read_image = [], files.read_image
-    monkeypatch.setattr(files, "read_image", lambda path: read.append(path) or read_image(path))
+    read, read_image = [], files.read_image_and_aspect
+    monkeypatch.setattr(files, "read_image_and_aspect", lambda path: read.append(path) or read_image(path))
     with files.open_input("in") as source:
         next(source.frames())
         wait_for(lambda: len(read) == 3)

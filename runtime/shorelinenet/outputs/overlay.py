@@ -31,7 +31,7 @@ def open_overlay(name: str, source: Source, fps: float | None) -> Output:
         if source.is_live:
             return OverlayVideo(path, min(fps or source.own_fps or _LIVE_FPS, _MAX_FPS), True, is_recording=True)
         return OverlayVideo(path, source.own_fps or fps or _SLIDE_SHOW_FPS, False, is_recording=bool(fps))
-    if suffix in IMAGE_SUFFIXES and source.frame_count == 1:
+    if suffix in IMAGE_SUFFIXES and cv2.haveImageWriter(suffix) and source.frame_count == 1:
         check_writable(path, is_folder=False)
         return OverlayPictures(path, source.is_live, None)
     raise ShorelineError(
