@@ -42,13 +42,12 @@ _DOWN = np.linspace(0.1, 0.9, 6)
 _ACROSS = np.array([-0.6, *np.linspace(0.12, 0.88, 6), 1.6])
 _IS_BESIDE = (_ACROSS < 0) | (_ACROSS > 1)
 _BESIDE_SAMPLES = len(_DOWN) * 2
-_STEPS = 32  # of each channel, in the table of paints
-_TABLE_STRIDES = np.array([_STEPS**2, _STEPS, 1], np.float32)
 
 
 def paints_of(bgr: np.ndarray) -> np.ndarray:
     """For each pixel, the number of its paint; one past the last for none."""
-    return _paint_table().take((bgr // (256 // _STEPS) @ _TABLE_STRIDES).astype(int))
+    packed = cv2.cvtColor(bgr.reshape(1, -1, 3), cv2.COLOR_BGR2BGR555).view(np.uint16)
+    return _paint_table().take(packed).reshape(bgr.shape[:-1])
 
 
 def name_colours(boxes: list[Box], solid: np.ndarray, pixels: Pixels) -> None:
@@ -86,7 +85,9 @@ def _clear_colour(own: list[int], beside: list[int]) -> str | None:
 
 @cache
 def _paint_table() -> np.ndarray:
-    bgr = (np.indices((_STEPS,) * 3, np.float32).reshape(3, 1, -1).T + 0.5) * np.float32(256 / _STEPS)
+    """The paint of each colour, packed in 15 bits."""
+    packed = np.arange(1 << 15, dtype=np.uint16).view(np.uint8).reshape(-1, 1, 2)
+    bgr = cv2.cvtColor(packed, cv2.COLOR_BGR5552BGR) + np.float32(4)  # the middle of each step
     hue_deg, saturation, value = cv2.cvtColor(bgr, cv2.COLOR_BGR2HSV)[:, 0].T
     table = np.full(len(value), len(_PAINTS), np.uint8)
     for number, paint in enumerate(_PAINTS.values()):

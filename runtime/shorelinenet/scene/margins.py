@@ -1,12 +1,14 @@
 """The network's scores in the form that the scene needs, and the mask that follows from them."""
 
 import math
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from shorelinenet.core.model_format import SKY, WATER
+from shorelinenet.core.model_format import OBSTACLE, SKY, WATER
 from shorelinenet.scene.regions import runs
 
 _LEVELS_PER_FLOAT_LOGIT = 16  # about as fine as an int8 model's, and a byte then reaches 8 logits: 99.97 %
@@ -35,10 +37,21 @@ class Margins(NamedTuple):
 
     def mask(self, size_wh: tuple[int, int]) -> np.ndarray:
         """A fresh uint8 picture of classes, whose edges lie where the enlarged margins pass through 0."""
-        mask = np.zeros(size_wh[::-1], np.uint8)
+        mask = np.empty(size_wh[::-1], np.uint8)
         wet = self.water > 0
-        _paint(mask, SKY, self.sky, (self.sky > 0) & ~wet)
-        _paint(mask, WATER, self.water, wet)
+        is_sky = (self.sky > 0) > wet
+        # Enlarging is slow, so it is kept to the rows where a class ends.
+        for rows, pixels, has_edge in _bands(is_sky, mask):
+            if has_edge:
+                _enlarge(self.sky[rows], SKY, pixels)
+            else:
+                pixels.fill(SKY if is_sky[rows.start, 0] else OBSTACLE)
+        for rows, pixels, has_edge in _bands(wet, mask):
+            if has_edge:
+                water = _enlarge(self.water[rows], WATER, np.empty_like(pixels))
+                cv2.copyTo(water, water, pixels)
+            elif wet[rows.start, 0]:
+                pixels.fill(WATER)
         return mask
 
 
@@ -47,32 +60,32 @@ def _leads(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return cv2.subtract(water, cv2.max(obstacle, sky), water), cv2.subtract(sky, obstacle, sky)
 
 
-def _paint(mask: np.ndarray, label: int, margin: np.ndarray, cells: np.ndarray) -> None:
-    """Paint the class that `cells` have. Enlarging is slow, so it is kept to the rows where that class ends."""
-    (height, width), rows = mask.shape, len(cells)
+def _enlarge(margin: np.ndarray, label: int, out: np.ndarray) -> np.ndarray:
+    """Fill `out` with `label` where the margin, at that size, is positive, and elsewhere with 0."""
+    cv2.resize(margin.view(np.uint8) ^ _TIE, out.shape[::-1], out)
+    return cv2.threshold(out, _TIE, label, cv2.THRESH_BINARY, out)[1]
+
+
+def _bands(cells: np.ndarray, mask: np.ndarray) -> Iterator[tuple[slice, np.ndarray, bool]]:
+    """Top to bottom: some rows of the grid, their part of `mask`, and whether they hold both kinds of cell."""
+    height, rows = len(mask), len(cells)
     # A band enlarges as the whole grid would only if it starts and stops on the border of a pixel.
-    bands = _bands_with_edges(cells, step_rows=rows // math.gcd(rows, height))
-    painted = 0
-    for start, stop in [*bands, [rows, rows]]:
-        if painted < start and cells[painted, 0]:
-            mask[painted * height // rows : start * height // rows] = label
+    borders = [0, *_edge_band_borders(cells, step_rows=rows // math.gcd(rows, height)), rows]
+    for number, (start, stop) in enumerate(pairwise(borders)):
         if start < stop:
-            band = mask[start * height // rows : stop * height // rows]
-            enlarged = cv2.resize(margin[start:stop].view(np.uint8) ^ _TIE, (width, len(band)))
-            cv2.threshold(enlarged, _TIE, label, cv2.THRESH_BINARY, enlarged)
-            cv2.copyTo(enlarged, enlarged, band)
-        painted = stop
+            yield slice(start, stop), mask[start * height // rows : stop * height // rows], number % 2 == 1
 
 
-def _bands_with_edges(cells: np.ndarray, step_rows: int) -> list[list[int]]:
-    """Starts and stops, at multiples of `step_rows`, between which all cells are alike."""
+def _edge_band_borders(cells: np.ndarray, step_rows: int) -> list[int]:
+    """The start and stop of each band that holds an edge, in turn, at multiples of `step_rows`."""
+    rows = len(cells)
     some, every = np.logical_or.reduce(cells, axis=1), np.logical_and.reduce(cells, axis=1)
-    edge_follows = (some[:-1] | some[1:]) != (every[:-1] & every[1:]) if len(cells) > 1 else some
-    bands: list[list[int]] = []
+    edge_follows = (some[:-1] | some[1:]) != (every[:-1] & every[1:]) if rows > 1 else some
+    borders: list[int] = []
     for first, last in runs(edge_follows):
-        start, stop = first - first % step_rows, min(last - last % step_rows + step_rows, len(cells))
-        if bands and start <= bands[-1][1]:
-            bands[-1][1] = stop
+        start, stop = first - first % step_rows, min(last - last % step_rows + step_rows, rows)
+        if borders and start <= borders[-1]:
+            borders[-1] = stop
         else:
-            bands.append([start, stop])
-    return bands
+            borders += [start, stop]
+    return borders

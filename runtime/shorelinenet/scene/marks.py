@@ -34,6 +34,8 @@ def add_marks(boxes: list[Box], solid: np.ndarray, navigable: np.ndarray, pixels
 def _painted_feet(solid: np.ndarray, navigable: np.ndarray, pixels: Pixels) -> list[tuple[int, Box]]:
     """Each stretch of any waterline that has red or green paint just above it, widest first."""
     y, x = np.divmod((solid[:-1] & navigable[1:]).ravel().nonzero()[0], solid.shape[1])
+    if not len(x):
+        return []
     paints = paints_of(pixels.at(x + 0.5, y + (1 - _ABOVE_WATER_CELLS)))
     painted = (paints < SIDE_PAINTS).nonzero()[0]
     if not len(painted):

@@ -21,6 +21,7 @@ _MIN_JUT_CELLS = 6  # smaller parts of a shore are its ragged edge
 _DEEP_JUT_PER_WIDTH = 0.3  # a flatter jut may be a bend in the bank, so it must also stand out from the land
 _DEEP_JUT_CELLS = 8  # unless it is this deep
 _MIN_JUT_CONTRAST = 30  # grey levels
+_BESIDE_AND_ABOVE, _IS_ABOVE = np.array([[-1], [1], [0]]), np.array([[0], [0], [1]])
 
 
 def obstacle_boxes(margins: Margins, water: Water, hull: np.ndarray | None, frame_bgr: np.ndarray | None) -> list[Box]:
@@ -48,22 +49,26 @@ def obstacle_boxes(margins: Margins, water: Water, hull: np.ndarray | None, fram
 
 def _before_shore(solid: np.ndarray, shore: np.ndarray) -> tuple[list[Box], list[Box]]:
     """What lies before the shore, even if it looks like sky: things that float free, and things that touch it."""
-    rows, lowest_shore = len(solid), int(shore.max())
-    # A thing may touch the shore with its top, or with its side where it overhangs the water.
-    near_shore = np.maximum(shore, np.maximum(np.append(shore[1:], 0), np.append(0, shore[:-1])) - 1)
+    rows, lowest_shore = len(solid), max(shore.tolist())
     afloat, juts = [], []
     for rim in outlines(solid & (np.arange(rows, dtype=np.int16)[:, None] >= shore.astype(np.int16))):
         left, top, width, height = cv2.boundingRect(rim)
         if width * height < _MIN_CELLS:
             continue
         rim_xy = rim[:, 0]
-        if top <= lowest_shore and (rim_xy[:, 1] <= near_shore[rim_xy[:, 0]]).any():
+        if top <= lowest_shore and _touches_shore(rim_xy, shore):
             juts += split_posts(Box(left, top, left + width, top + height, Kind.JUTTING), rim_xy)
             continue
         box = Box(left, top, left + width, top + height, Kind.AFLOAT)
         # Where the frame hides a thing's waterline, its lower edge says nothing about what is nearer.
         afloat += [box] if box.bottom == rows else split_posts(box, rim_xy)
     return afloat, juts
+
+
+def _touches_shore(rim_xy: np.ndarray, shore: np.ndarray) -> bool:
+    """With its top, or with its side where it overhangs the water."""
+    x, y = rim_xy.T
+    return bool((y < shore.take(x + _BESIDE_AND_ABOVE, mode="clip") + _IS_ABOVE).any())
 
 
 def _things_among(juts: list[Box], pixels: Pixels | None) -> list[Box]:

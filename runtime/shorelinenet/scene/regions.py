@@ -50,8 +50,10 @@ def runs(flags: np.ndarray, max_gap: int = 0) -> list[list[int]]:
 def first_rows(cells: np.ndarray) -> np.ndarray:
     """Each column's first true row; the grid's height where it has none."""
     rows = len(cells)
-    heights = np.arange(rows, 0, -1, dtype=np.min_scalar_type(rows))[:, None]
-    return rows - (cells * heights).max(axis=0).astype(int)  # several times as fast as argmax down columns
+    start = _first_row(cells)
+    heights = np.arange(rows - start, 0, -1, dtype=np.min_scalar_type(rows))[:, None]
+    # Several times as fast as argmax down the columns.
+    return rows - np.maximum.reduce(cells[start:].view(np.uint8) * heights).astype(int)
 
 
 def cells_at(grid: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -62,6 +64,14 @@ def cells_at(grid: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def outlines(cells: np.ndarray) -> list[np.ndarray]:
     """The cells around the rim of each eight-connected region, each as x and y, [cells, 1, 2]."""
-    contours, family = cv2.findContours(cells.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    start = _first_row(cells)
+    contours, family = cv2.findContours(
+        cells[start:].view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE, offset=(0, start)
+    )
     parents = family[0, :, 3].tolist() if contours else []
     return [contour for contour, parent in zip(contours, parents, strict=True) if parent < 0]  # the rest are holes
+
+
+def _first_row(cells: np.ndarray) -> int:
+    """Of any true cell, or 0. Skipping the sky halves the work on most grids."""
+    return int(cells.argmax()) // cells.shape[1]

@@ -1,5 +1,8 @@
 """The shoreline as it would run without the boats and buoys that stand in front of it."""
 
+import operator
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -32,25 +35,31 @@ def without_roll(edge_rows: np.ndarray) -> np.ndarray:
     """The edge, less its median slope."""
     columns = len(edge_rows)
     span = max(columns // 8, 1)  # long enough to see a slope under the ripple of the edge
-    drops = np.sort(edge_rows[span:] - edge_rows[:-span])
-    slope = drops[len(drops) // 2] / span if len(drops) else 0.0
+    drops = sorted((edge_rows[span::4] - edge_rows[:-span:4]).tolist())
+    slope = drops[len(drops) // 2] / span if drops else 0.0
     return (edge_rows - slope * np.arange(columns)).astype(np.float32)
 
 
 def _dent_depths(level_edge: np.ndarray, max_width: int) -> np.ndarray:
     """How far each column lies below the line that bridges all dents up to `max_width`."""
-    window = np.ones((1, max_width | 1), np.uint8)
     # Mirrored ends let a boat at the frame's edge count as a dent too.
-    return cv2.morphologyEx(level_edge[None], cv2.MORPH_TOPHAT, window, borderType=cv2.BORDER_REFLECT)[0]
+    return cv2.morphologyEx(level_edge[None], cv2.MORPH_TOPHAT, _window(max_width), borderType=cv2.BORDER_REFLECT)[0]
+
+
+@cache
+def _window(width: int) -> np.ndarray:
+    return np.ones((1, width | 1), np.uint8)
 
 
 def _bridge_dents(rows: np.ndarray, edge_rows: np.ndarray, level_edge: np.ndarray) -> None:
     """A thing that stands before the shore pushes the water's edge down. So does a bank, but more gently."""
     columns = len(rows)
     depths = _dent_depths(level_edge, int(columns * LAND_WIDTH_SHARE))
+    listed = depths.tolist()
+    padded = 2 * listed[:1] + listed + 2 * listed[-1:]
     for start, stop in runs(depths >= _MIN_DENT_CELLS):
-        around = depths.take(np.arange(start - 2, stop + 2), mode="clip")
-        deepest, steepest = float(around.max()), float(np.abs(around[4:] - around[:-4]).max())
+        around = padded[start : stop + 4]
+        deepest, steepest = max(around), max(map(abs, map(operator.sub, around[4:], around)))
         has_steep_side = steepest >= max(_MIN_DENT_CELLS, _STEEP_SIDE_SHARE * deepest)
         is_deep = start > 0 and stop < columns and deepest >= _MIN_DEPTH_PER_WIDTH * (stop - start)
         if has_steep_side or is_deep:
@@ -61,9 +70,8 @@ def _bridge_dents(rows: np.ndarray, edge_rows: np.ndarray, level_edge: np.ndarra
 def _bridge_bumps(rows: np.ndarray, top_rows: np.ndarray, level_edge: np.ndarray) -> None:
     """A far boat just off the shore only makes a bump in it, a cell or so deep."""
     depths = _dent_depths(level_edge, _BUMP_WIDTH_CELLS)
-    listed = depths.tolist()
     for start, stop in runs(depths >= _MIN_BUMP_CELLS / 3):
-        is_bump = start > 0 and stop < len(rows) and max(listed[start:stop]) >= _MIN_BUMP_CELLS
+        is_bump = start > 0 and stop < len(rows) and max(depths[start:stop].tolist()) >= _MIN_BUMP_CELLS
         if is_bump and (rows[start:stop] >= top_rows[start:stop] - 1).all():
             rows[start:stop] = top_rows[start:stop] - 2
 
