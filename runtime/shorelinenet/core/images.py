@@ -56,13 +56,18 @@ def read_image_and_aspect(path: Path) -> tuple[np.ndarray, float]:
     if not data:
         raise ShorelineError(f"{path} is empty: copy it again")
     try:
-        return _decode_jpeg_upright(data, path) if data.startswith(JPEG_START) else _decode_other(data, path)
+        return decode_image(data, path)
     except DamagedPicture:
         raise DamagedPicture(path, cure="copy it again") from None
 
 
-def _decode_jpeg_upright(data: bytes, path: Path) -> tuple[np.ndarray, float]:
-    bgr, pixel_aspect = decode_jpeg(data, path), jpeg_pixel_aspect(data)
+def decode_image(data: bytes, what: object) -> tuple[np.ndarray, float]:
+    """As `read_image_and_aspect`, for a file's bytes. `what` names them in an error."""
+    return _decode_jpeg_upright(data, what) if data.startswith(JPEG_START) else _decode_other(data, what)
+
+
+def _decode_jpeg_upright(data: bytes, what: object) -> tuple[np.ndarray, float]:
+    bgr, pixel_aspect = decode_jpeg(data, what), jpeg_pixel_aspect(data)
     is_mirrored, quarter_turns = _UPRIGHT.get(_exif_orientation(data), (False, 0))
     bgr = turned(cv2.flip(bgr, 1) if is_mirrored else bgr, quarter_turns)
     return bgr, 1 / pixel_aspect if quarter_turns % 2 else pixel_aspect
@@ -83,27 +88,27 @@ def _exif_orientation(jpeg: bytes) -> int:
     return 1
 
 
-def _decode_other(data: bytes, path: Path) -> tuple[np.ndarray, float]:
+def _decode_other(data: bytes, what: object) -> tuple[np.ndarray, float]:
     """Pillow reads the header, since OpenCV tells a size only after allocating it. OpenCV keeps 16-bit levels right."""
     from PIL.Image import DecompressionBombError
 
     try:
-        header = _header(data, path)
-        check_frame_size(*header.size, path)
+        header = _header(data, what)
+        check_frame_size(*header.size, what)
         header.verify()  # a PNG's checksums
     except (OSError, SyntaxError, ValueError, IndexError):
-        raise DamagedPicture(path) from None
+        raise DamagedPicture(what) from None
     except DecompressionBombError:
-        raise ShorelineError(f"{path} is far beyond the limit of {MAX_PIXELS // 10**6} megapixels: shrink it") from None
+        raise ShorelineError(f"{what} is far beyond the limit of {MAX_PIXELS // 10**6} megapixels: shrink it") from None
     bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     if bgr is None:
-        raise ShorelineError(f"{path} is damaged, or is not 8- or 16-bit: save it again as JPEG or PNG")
+        raise ShorelineError(f"{what} is damaged, or is not 8- or 16-bit: save it again as JPEG or PNG")
     # A PNG's bare aspect is read as FFmpeg writes it, when it takes stills from a video.
     width, height = header.info.get("aspect") or header.info.get("dpi", (1, 1))[::-1]
     return bgr, float(width / height) if width > 0 and height > 0 else 1.0
 
 
-def _header(data: bytes, path: Path) -> "ImageFile":
+def _header(data: bytes, what: object) -> "ImageFile":
     """Not through `Image.open`, which is slower to start, and would try formats that we do not read."""
     if data.startswith(b"\x89PNG"):
         from PIL.PngImagePlugin import PngImageFile
@@ -121,4 +126,4 @@ def _header(data: bytes, path: Path) -> "ImageFile":
         from PIL.WebPImagePlugin import WebPImageFile
 
         return WebPImageFile(BytesIO(data))
-    raise ShorelineError(f"{path} is not a JPEG, PNG, BMP, TIFF or WebP image: convert it to one")
+    raise ShorelineError(f"{what} is not a JPEG, PNG, BMP, TIFF or WebP image: convert it to one")
