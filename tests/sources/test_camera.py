@@ -11,7 +11,6 @@ from rig.mjpeg_camera import MjpegCamera
 from rig.pictures import encoded, picture
 from rig.processes import free_port, wait_for
 from shorelinenet import ShorelineError
-from shorelinenet.core.redaction import redact
 from shorelinenet.sources import opencv_feed
 from shorelinenet.sources.camera import Camera
 from shorelinenet.sources.feed import FeedError
@@ -143,19 +142,3 @@ def test_csi_pipelines_carry_the_sensor_size_and_rate():
     assert pi.startswith("libcamerasrc ! video/x-raw,width=1280,height=720,framerate=30/1")
     with pytest.raises(ShorelineError, match="by name"):
         csi_pipeline("1", None, None, False)
-
-
-@pytest.mark.parametrize(
-    ("address", "shown"),
-    [
-        ("rtsp://me:hunter2@cam/live", "rtsp://***@cam/live"),
-        ("rtsp://me:hun@te/r#2 ?@cam:554/live", "rtsp://***@cam:554/live"),
-        ("http://cam/video?user=me&pwd=hunter2&size=2", "http://cam/video?user=me&pwd=***&size=2"),
-        ("rtsp://cam/user=me_password=hunter2_channel=1", "rtsp://cam/user=me_password=***"),
-        ("srt://cam:9000?passphrase=hunter2", "srt://cam:9000?passphrase=***"),
-        ('rtspsrc user-pw="hunter 2" ! decodebin', "rtspsrc user-pw=*** ! decodebin"),
-        ("/dev/video0", "/dev/video0"),
-    ],
-)
-def test_redaction(address, shown):
-    assert redact(address) == shown

@@ -3,12 +3,13 @@
 import argparse
 import logging
 import math
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from shorelinenet.core.errors import ShorelineError
-from shorelinenet.core.redaction import redact
+from shorelinenet.core.redaction import redact, redact_arguments
 from shorelinenet.core.version import __version__
 
 
@@ -28,12 +29,24 @@ class Parser(argparse.ArgumentParser):
 
     def __init__(self, prog: str | None = None, description: str | None = None, **settings: Any) -> None:
         super().__init__(prog, description=description, **settings)
+        self.arguments: Sequence[str] = ()  # as given; any of them may hold a camera's password
         self.register("action", "once", _StoreOnce)
         self.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
 
     def error(self, message: str) -> NoReturn:
-        # argparse quotes what it does not understand, which may be a camera's address.
-        self.exit(2, f"{self.prog}: {redact(message)} (see --help)\n")
+        message = redact_arguments(message, self.arguments)
+        if message.startswith("unrecognized arguments"):  # perhaps the rest of an address with a space in it
+            message = re.sub(r"(?<=arguments: )[^*]*@", "***@", redact(message))
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+class _RedactingFormatter(logging.Formatter):
+    def __init__(self, arguments: Sequence[str]) -> None:
+        super().__init__()
+        self._arguments = arguments
+
+    def format(self, record: logging.LogRecord) -> str:
+        return redact_arguments(super().format(record), self._arguments)
 
 
 def positive_int(text: str) -> int:
@@ -57,14 +70,17 @@ def size_wh(text: str) -> tuple[int, int]:
 
 def run_command(parser: Parser, job: Callable[[argparse.Namespace], int], argv: Sequence[str] | None) -> int:
     """Run `job` with logs on standard error, and turn a user's mistake into one line and an exit code."""
-    options = parser.parse_args(argv)
-    logging.basicConfig(format="%(message)s")
+    parser.arguments = sys.argv[1:] if argv is None else argv
+    options = parser.parse_args(parser.arguments)
+    handler = logging.StreamHandler()
+    handler.setFormatter(_RedactingFormatter(parser.arguments))
+    logging.basicConfig(handlers=[handler])
     for package in ("shorelinenet", "shorelinenet_train", "shorelinenet_export"):
         logging.getLogger(package).setLevel(logging.INFO)
     try:
         return job(options)
     except (ShorelineError, OSError) as error:
-        print(f"{parser.prog}: {error}", file=sys.stderr)
+        print(f"{parser.prog}: {redact_arguments(str(error), parser.arguments)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

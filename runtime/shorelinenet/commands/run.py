@@ -2,6 +2,8 @@
 
 import argparse
 import logging
+import os
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -38,6 +40,7 @@ _STANDARD_OUTPUT = ("-", "/dev/stdout")
 
 def _parser() -> Parser:
     parser = Parser(prog="shoreline-run", description="Find water, shoreline and obstacles in a camera or in files.")
+    parser.epilog = "Without any options, it takes them from the environment variable SHORELINE_OPTIONS."
     add = parser.add_argument_group("source (one of)").add_mutually_exclusive_group(required=True).add_argument
     add(
         "--camera", action="once", help="live: 0, /dev/video0, an rtsp:// or http:// URL, csi:0 or a GStreamer pipeline"
@@ -208,4 +211,10 @@ def _flush(outputs: list[Output]) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return run_command(_parser(), _run, argv)
+    parser = _parser()
+    if argv is None and not sys.argv[1:]:  # every user can see a command line, and a password in it
+        try:
+            argv = shlex.split(os.environ.get("SHORELINE_OPTIONS", ""))
+        except ValueError:
+            parser.error("SHORELINE_OPTIONS has a quote that is not closed: in a password, write ' as %27")
+    return run_command(parser, _run, argv)
