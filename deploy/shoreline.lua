@@ -1,7 +1,7 @@
 -- ShorelineNet's failsafe for ArduPilot Rover. Copy it to APM/scripts/ on the autopilot's card.
 --
--- It holds the boat's position in Loiter while the scans are missing or blocked, or something is well inside the
--- margin ahead, and gives the mode back afterwards. It also refuses to arm without usable scans.
+-- It holds the boat's position in Loiter while the scans are missing or blocked, or something ahead is about to
+-- come inside the margin, and gives the mode back afterwards. It also refuses to arm without usable scans.
 
 local MANUAL, HOLD, LOITER, AUTO, RTL, SMART_RTL, GUIDED = 0, 4, 5, 10, 11, 12, 15
 local STEERS_ITSELF = { [AUTO] = true, [RTL] = true, [SMART_RTL] = true, [GUIDED] = true }
@@ -15,7 +15,8 @@ local PERIOD_MS = 100
 local ANNOUNCE_MS = 1000
 local RESUME_AFTER_MS = 1000 -- so that a view that comes and goes does not start and stop the boat
 local TARGET_MAX_AGE_MS = 1500 -- BendyRuler plans once a second
-local TOO_NEAR_INSIDE_M = 0.5 -- an ordinary stop overshoots the margin by less
+local TOO_NEAR_INSIDE_M = 0.2 -- an ordinary stop overshoots the margin by less
+local STOPPING_S = 0.6 -- a stop takes as much water as this long at the present speed
 
 -- A blocked scan stops the boat by itself, so a short blind spell needs no change of mode.
 local NO_SCANS = { name = "no scans", patience_ms = 0 }
@@ -33,12 +34,15 @@ local function find_trouble(mode)
     return NO_SCANS
   end
   local margin_m = param:get("AVOID_MARGIN")
+  local stopping_m = STOPPING_S * ahrs:groundspeed_vector():length()
   local closed_sectors, too_near = 0, false
   for sector = 0, SECTOR_COUNT - 1 do
-    local _, range_m = proximity:get_object_angle_and_distance(sector)
+    local bearing_deg, range_m = proximity:get_object_angle_and_distance(sector)
     if range_m and range_m < margin_m then
       closed_sectors = closed_sectors + 1
-      too_near = too_near or (SECTORS_AHEAD[sector] and range_m < margin_m - TOO_NEAR_INSIDE_M)
+    end
+    if range_m and SECTORS_AHEAD[sector] then
+      too_near = too_near or range_m - stopping_m * math.cos(math.rad(bearing_deg)) < margin_m - TOO_NEAR_INSIDE_M
     end
   end
   if closed_sectors == SECTOR_COUNT then

@@ -13,7 +13,7 @@ from rig.autopilot.voyage import Voyage
 from rig.autopilot.waters import Waters, covered, with_leaf
 from rig.processes import wait_for
 
-STOPPED_M_S, UNDER_WAY_M_S, CRUISING_M_S = 0.2, 0.5, 1.7
+STOPPED_M_S, UNDER_WAY_M_S, CRUISING_M_S = 0.2, 0.5, 1.85
 _ARRIVED_M = 3.0
 _FAR_GOAL_M = 120
 
@@ -42,9 +42,9 @@ class Run:
         self.aside_m = (0.0, 0.6, -0.6, 1.2, -1.2)[seed % 5]
 
     @contextmanager
-    def voyage(self, buoys=(), banks=(), fps=10, **parameters):
+    def voyage(self, buoys=(), banks=(), is_slow=False, **parameters):
         parameters["SIM_WAVE_DIR"] = (30 + 67 * self.seed) % 360
-        with Voyage(self._folder, Waters(self.seed, buoys, banks), parameters, fps) as voyage:
+        with Voyage(self._folder, Waters(self.seed, buoys, banks), parameters, is_slow) as voyage:
             try:
                 yield voyage
             finally:
@@ -87,11 +87,12 @@ def _passage(voyage, goal_m, mode, limit_s):
         return math.hypot(truth.north_m - goal_m, truth.east_m) < _ARRIVED_M
 
     voyage.set_off(goal_m, mode)
-    track = voyage.sail(limit_s, until=has_arrived)
+    first, track = len(voyage.reports), voyage.sail(limit_s, until=has_arrived)
     return {
         "nearest_m": min(map(voyage.waters.clearance_m, track)),
         "arrived": has_arrived(track[-1]),
         "took_s": track[-1].time_s - track[0].time_s,
+        "blind_percent": 100 * np.mean([report["status"] != "ok" for report in voyage.reports[first:]]),
     }
 
 
@@ -112,7 +113,7 @@ def shore(run, mode, **settings):
 def canal(run):
     banks = [((-40, east_m), (120, east_m)) for east_m in (-12, 12)]
     with run.voyage(buoys=[(20, run.aside_m)], banks=banks) as voyage:
-        return _passage(voyage, 40, "AUTO", limit_s=60)
+        return _passage(voyage, 40, "AUTO", limit_s=75)
 
 
 def spoiled_view(run, spoil, spell_s=8, **parameters):
@@ -123,7 +124,7 @@ def spoiled_view(run, spoil, spell_s=8, **parameters):
         voyage.spoil = spoil
         blind = voyage.sail(spell_s)
         voyage.spoil = None
-        seeing = voyage.sail(15, until=lambda truth: truth.north_m > blind[-1].north_m + 4)
+        seeing = voyage.sail(25, until=lambda truth: truth.north_m > blind[-1].north_m + 4)
     stop = next((truth for truth in blind if truth.ahead_m_s < STOPPED_M_S), blind[-1])
     stopped = blind[blind.index(stop) :]
     start = next((truth for truth in seeing if truth.ahead_m_s > UNDER_WAY_M_S), seeing[-1])
@@ -135,6 +136,12 @@ def spoiled_view(run, spoil, spell_s=8, **parameters):
         "under_way_s": start.time_s - seeing[0].time_s,
         "resumed": seeing[-1].north_m > blind[-1].north_m + 4,
     }
+
+
+def current(run):
+    """Blind for 25 s in 0.5 m/s of current, which would carry the boat 12 m. The seed picks where it comes from."""
+    from_deg = (90, 0, 180, 315, 225)[run.seed % 5]
+    return spoiled_view(run, covered, spell_s=25, SIM_TIDE_SPEED=0.5, SIM_TIDE_DIR=from_deg)
 
 
 def killed(run):
@@ -180,12 +187,12 @@ SCENARIOS = {
     "buoy_guided": partial(buoy, mode="GUIDED"),
     "shore_auto": partial(shore, mode="AUTO"),
     "shore_guided": partial(shore, mode="GUIDED"),
-    "buoy_at_3_fps": partial(buoy, mode="AUTO", fps=3),
+    "slow_computer": partial(buoy, mode="AUTO", is_slow=True),
     "buoy_without_bendyruler": partial(buoy, mode="GUIDED", OA_TYPE=0),
     "canal": canal,
     "blind": partial(spoiled_view, spoil=covered),
     "leaf": partial(spoiled_view, spoil=with_leaf),
-    "current": partial(spoiled_view, spoil=covered, spell_s=25, SIM_TIDE_SPEED=0.5, SIM_TIDE_DIR=90),
+    "current": current,
     "killed": killed,
     "arming": arming,
 }

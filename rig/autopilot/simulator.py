@@ -15,6 +15,7 @@ from typing import NamedTuple
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
 
 from rig.processes import running, wait_for
+from rig.rover_double import SHIPPED_PARAMETERS
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 MODES = {"MANUAL": 0, "HOLD": 4, "LOITER": 5, "AUTO": 10, "RTL": 11, "GUIDED": 15}
@@ -94,7 +95,13 @@ class Simulator:
         own = self._folder / "boat.param"
         own.write_text("".join(f"{name},{value}\n" for name, value in self._parameters.items()))
         return [
-            *(os.environ["SHORELINE_SITL"], "--model", "motorboat", "--speedup", _BOOT_SPEEDUP),
+            *(
+                Path(os.environ["SHORELINE_SITL"]).expanduser().resolve(),
+                "--model",
+                "motorboat",
+                "--speedup",
+                _BOOT_SPEEDUP,
+            ),
             *("--home", "{},{},10,0".format(*_HOME_DEG), "--defaults", f"{DEPLOY / 'ardurover.param'},{own}"),
         ]
 
@@ -102,6 +109,10 @@ class Simulator:
         """Hurry until the autopilot knows its position, and go on in real time."""
         wait_for(lambda: "HEARTBEAT" in self.newest, 120)
         wait_for(lambda: sum("is using GPS" in text for _, text in self.texts) >= 2, 180)
+        for name, value in (SHIPPED_PARAMETERS | self._parameters).items():
+            # BendyRuler's own come into being too late for a file of defaults, as they do for a first load by hand.
+            if name.startswith("OA_BR_") and self._parameters.get("OA_TYPE", 1):
+                self.set_parameter(name, value)
         self.set_parameter("SIM_SPEEDUP", 1)
         assert self.command(mavlink.MAV_CMD_SET_MESSAGE_INTERVAL, mavlink.MAVLINK_MSG_ID_SIM_STATE, 25_000)
         wait_for(lambda: self.track)

@@ -27,6 +27,11 @@ def test_only_a_harmful_value_is_wrong(name, wrong_value, other_good_value):
     assert not watching(**{name: other_good_value}).wrong
 
 
+def test_bendyrulers_parameters_count_only_while_it_is_on():
+    assert watching(OA_DB_SIZE=100).wrong
+    assert not watching(OA_DB_SIZE=100, OA_TYPE=0).wrong
+
+
 def test_the_margin_must_reach_beyond_a_blocked_scan():
     (wrong,) = watching(min_range_m=4).wrong
     assert (wrong.name, wrong.rule.right_value) == ("AVOID_MARGIN", 5)
@@ -38,6 +43,6 @@ def test_lost_answers_are_asked_for_again_and_then_one_parameter_a_second():
         watch.take(name, 0)
     assert not watch.is_read
     assert [watch.names_to_ask(time_s) for time_s in (1, 2, 3)] == [["PRX1_TYPE"]] * 3
-    asked = [name for tenth in range(40, 240) for name in watch.names_to_ask(tenth / 10)]
-    assert len(asked) == 20 and set(asked) == set(rules())
+    asked = [name for tenth in range(40, 340) for name in watch.names_to_ask(tenth / 10)]
+    assert len(asked) == 30 and set(asked) == set(rules())
     assert watch.is_read and watch.unread == ["PRX1_TYPE"]

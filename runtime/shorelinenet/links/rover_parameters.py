@@ -58,6 +58,9 @@ def rules(min_range_m: float = Boat.min_range_m) -> dict[str, Rule]:
         "ARMING_CHECK": Rule(
             1, lambda bits: bool(int(bits) & (_ALL_CHECKS_BIT | _SCRIPT_CHECK_BIT)), "it may arm while blind", False
         ),
+        "ATC_STOP_SPEED": Rule(0.03, lambda m_s: m_s <= 0.05, "a stopped boat coasts on into the margin", False),
+        "OA_TYPE": Rule(1, lambda _: True, "", False),  # it says whether the rules for BendyRuler apply
+        "OA_BR_LOOKAHEAD": Rule(8, lambda metres: metres <= 10, "BendyRuler turns back in a canal", False),
         "OA_DB_SIZE": Rule(1000, lambda count: count >= 500, "BendyRuler overlooks obstacles near a bank", False),
         "OA_DB_EXPIRE": Rule(2, lambda seconds: 0 < seconds <= 3, "BendyRuler steers round what has gone", False),
         "LOIT_TYPE": exactly(1, "a blind boat may hold its place by going astern", False),
@@ -107,4 +110,5 @@ class ParameterWatch:
     @property
     def wrong(self) -> list[WrongParameter]:
         known = [(name, self._values[name], rule) for name, rule in self._rules.items() if name in self._values]
-        return [WrongParameter(name, value, rule) for name, value, rule in known if not rule.allows(value)]
+        wrong = [WrongParameter(name, value, rule) for name, value, rule in known if not rule.allows(value)]
+        return [each for each in wrong if self._values.get("OA_TYPE") or not each.name.startswith("OA_")]
