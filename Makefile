@@ -53,3 +53,4 @@ $(VENV)/.dev: pyproject.toml | $(UV)
 	touch $@
 
 include devices.mk
+include autopilot.mk

@@ -20,7 +20,7 @@ from shorelinenet.inference.choice import BACKEND_NAMES, BUNDLED_FLOAT_ONNX, BUN
 from shorelinenet.inference.detector import Detector
 from shorelinenet.perception.health import HealthCheck
 from shorelinenet.sources import hardware
-from shorelinenet.sources.camera import Camera
+from shorelinenet.sources.opening import open_camera
 from shorelinenet.sources.sampling import sample_input
 from shorelinenet.synthetic import sample_frames
 
@@ -104,7 +104,7 @@ def _at_most_full_hd(frame_bgr: np.ndarray) -> np.ndarray:
 def _camera_frames(address: str, count: int) -> list[np.ndarray]:
     frames, health = [], HealthCheck(is_sequence=True)
     deadline_s = time.monotonic() + _CAMERA_PATIENCE_S
-    with Camera(address) as camera:
+    with open_camera(address, None, None, None) as camera:
         for frame in camera.frames(_CAMERA_FPS):
             fault = None if frame.bgr is None else health.fault(frame.bgr, frame.time_s)
             if frame.bgr is not None and frame.status == Status.OK and not fault:

@@ -15,7 +15,7 @@ import cv2
 from shorelinenet.commands import Parser, positive_int, positive_number, run_command, size_wh
 from shorelinenet.commands.recording import open_recorder, size_bytes
 from shorelinenet.commands.stopping import StopSignals, ending_if_frozen
-from shorelinenet.config.boat import Boat, load_boat
+from shorelinenet.config.boat import Boat
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.status import Status
 from shorelinenet.inference.choice import BACKEND_NAMES
@@ -42,9 +42,7 @@ def _parser() -> Parser:
     parser = Parser(prog="shoreline-run", description="Find water, shoreline and obstacles in a camera or in files.")
     parser.epilog = "Without any options, it takes them from the environment variable SHORELINE_OPTIONS."
     add = parser.add_argument_group("source (one of)").add_mutually_exclusive_group(required=True).add_argument
-    add(
-        "--camera", action="once", help="live: 0, /dev/video0, an rtsp:// or http:// URL, csi:0 or a GStreamer pipeline"
-    )
+    add("--camera", action="once", help="live: 0, /dev/video0, a URL, csi:0, ros2:TOPIC or a GStreamer pipeline")
     add("--input", action="once", metavar="PATH", help="an image, a folder of images, a video or a trip: every frame")
     add("--demo", action="store_true", help="a short synthetic scene")
 
@@ -61,7 +59,7 @@ def _parser() -> Parser:
     add("--record", type=Path, metavar="DIR", help="keep the clean video and every report, as a new trip inside DIR")
     add("--keep", type=size_bytes, metavar="SIZE", help="remove old trips beyond this, such as 20G; 0 records nothing")
     add("--mavlink", action="once", metavar="URL", help="send OBSTACLE_DISTANCE to an autopilot; needs --boat")
-    add("--ros2", action="store_true", help="publish the scan, the mask and diagnostics")
+    add("--ros2", action="store_true", help="publish the scan, the obstacles, the mask and diagnostics")
 
     add = parser.add_argument_group("settings").add_argument
     add(
@@ -84,6 +82,7 @@ def _parser() -> Parser:
         metavar="SECONDS",
         help="a camera's result that is older than this is stale (default: 0.2 more than a frame takes)",
     )
+    add("--ros-args", nargs=argparse.REMAINDER, help="the rest of the line is for ROS 2, as with any node")
     return parser
 
 
@@ -146,11 +145,10 @@ def _run(options: argparse.Namespace) -> int:
     silence_opencv()
     cv2.setNumThreads(1)  # its workers would spin between jobs this small, on the network's cores
     _refuse_overwriting(options)
-    boat = load_boat(options.boat) if options.boat else None
     stop = StopSignals()
     with stop.installed(), ExitStack() as stack:
         source = stack.enter_context(_open_source(options))
-        boat = boat or source.boat
+        boat = source.load_boat(options.boat) if options.boat else source.boat
         if options.frames and (source.frame_count or options.frames == 1):
             source.frame_count = min(options.frames, source.frame_count or 1)
         if options.demo and (options.preview or options.mavlink or options.ros2):

@@ -5,7 +5,7 @@ from collections.abc import Generator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from shorelinenet.config.boat import Boat, load_boat
+from shorelinenet.config.boat import Boat
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.inference.backends.base import Backend
 from shorelinenet.perception.report import Report
@@ -48,10 +48,9 @@ def watch(
     for name, value in {"fps": fps, "camera_fps": camera_fps, "max_age_s": max_age_s}.items():
         if value is not None and not 0 < value < math.inf:
             raise ShorelineError(f"{name} must be a number above 0, not {value!r}")
-    boat = load_boat(boat) if isinstance(boat, str | Path) else boat
     with ExitStack() as stack:
         opened = stack.enter_context(open_source(source, camera_size, camera_fps, max_age_s))
-        boat = boat or opened.boat
+        boat = opened.load_boat(boat) if isinstance(boat, str | Path) else boat or opened.boat
         autopilot = None
         if mavlink:
             from shorelinenet.links.autopilot import Autopilot  # pymavlink is slow to import

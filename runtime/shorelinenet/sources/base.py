@@ -3,11 +3,12 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator
+from pathlib import Path
 from typing import TypeVar
 
 import cv2
 
-from shorelinenet.config.boat import Boat
+from shorelinenet.config.boat import Boat, load_boat
 from shorelinenet.core.frame import Frame
 from shorelinenet.geometry.pose import BoatState
 
@@ -33,6 +34,10 @@ class Source(ABC):
     @abstractmethod
     def frames(self, fps: float | None = None) -> Generator[Frame, None, None]:
         """At most `fps` a second. A live source never ends, and yields a frame without a picture while it is down."""
+
+    def load_boat(self, path: str | Path) -> Boat:
+        """Read a boat file, for a source that may know the lens itself."""
+        return load_boat(path)
 
     def state_for(self, frame: Frame) -> BoatState:
         """How the boat lay at one of these frames, for a source that knows."""

@@ -27,9 +27,16 @@ def open_source(
 def open_camera(
     address: str, size_wh: tuple[int, int] | None, camera_fps: float | None, max_age_s: float | None
 ) -> Source:
+    silence_s = max(SILENCE_S, max_age_s or 0)
+    if address.startswith("ros2:"):
+        if size_wh or camera_fps:
+            raise ShorelineError("a ROS 2 camera's size and rate are set in its own node: --fps takes fewer frames")
+        from shorelinenet.sources.ros2_camera import Ros2Camera
+
+        return Ros2Camera(address.removeprefix("ros2:"), silence_s)
     from shorelinenet.sources.camera import Camera  # a file's run starts sooner without it
 
-    return Camera(address, size_wh, camera_fps, max(SILENCE_S, max_age_s or 0))
+    return Camera(address, size_wh, camera_fps, silence_s)
 
 
 def open_demo() -> Source:
