@@ -1,67 +1,91 @@
-"""Which way is down, from the picture alone."""
+"""What the far edge of the water says about which way is down."""
+
+from functools import cached_property
 
 import numpy as np
 
-from shorelinenet.geometry.attitude import Attitude
 from shorelinenet.geometry.lens import Lens
-from shorelinenet.geometry.mounted_camera import MountedCamera
 from shorelinenet.navigation.waterline import cell_size_wh
 from shorelinenet.scene.extraction import Scene
 
-_SAMPLE_COUNT = 64
-_MIN_SAMPLES = 12
-_MAX_LEAN_DEG = 35
+_COLUMNS = 64  # sampled evenly across the frame
+_MIN_COLUMNS = 12  # a fifth of the width: a shorter line gives no roll
+_MIN_TOLERANCE_RAD = 0.002  # a line fits to within a cell, but waves raise even a long lens's horizon by this much
+_MIN_ON_LINE_SHARE = 0.6
+_MAX_BEYOND_SHARE, _BEYOND_TOLERANCES = 0.1, 3
+_CLEAR_SKY_SHARE = 1 / 8  # of the height, above the horizon. Higher up, an awning or a fisheye's rim does no harm
+_HIGHEST_SHARE = 0.2  # of the columns: enough to pass over stray water in the trees
 
 
-def horizon_rays(scene: Scene, lens: Lens) -> np.ndarray | None:
-    """The lens's directions to the true horizon, where it shows: water under nothing but sky, in a straight line."""
-    rays, under_sky = _far_edge(scene, lens)
-    candidates = rays[under_sky]
-    if len(candidates) < _MIN_SAMPLES:
-        return None
-    tolerance_rad = max(cell_size_wh(scene)[1] / (lens.focal_xy[1] * scene.size_wh[0]), 0.002)
-    half = len(candidates) // 2
-    downs = np.cross(candidates[:half], candidates[-half:])
-    downs /= np.linalg.norm(downs, axis=1, keepdims=True)
-    fits = np.abs(downs @ candidates.T) < tolerance_rad
-    on_line = candidates[fits[fits.sum(axis=1).argmax()]]
-    if len(on_line) < max(_MIN_SAMPLES, 0.6 * len(candidates)):
-        return None
-    # No water lies above the horizon. A line with water beyond it is a pale wall, or mirrored sky.
-    beyond = np.count_nonzero(rays @ _down(on_line) < -3 * tolerance_rad)
-    return on_line if beyond <= 0.1 * len(rays) else None
+class FarEdge:
+    """Where the water ends and the sky begins, in evenly spread columns, as directions of the lens."""
+
+    def __init__(self, scene: Scene, lens: Lens) -> None:
+        rows, columns = scene.navigable.shape
+        x = ((np.arange(_COLUMNS) + 0.5) * columns / _COLUMNS).astype(int)
+        top = scene.top_rows[x]
+        is_sky = (scene.margins.sky[:, x] > 0) & (scene.margins.water[:, x] <= 0)
+        row_numbers = np.arange(rows, dtype=np.int16)[:, None]
+        above_water = row_numbers < top
+        sky_ends = ((is_sky & above_water) * (row_numbers + 1)).max(axis=0)  # 0 in a column without sky
+        other_ends = ((~is_sky & above_water) * (row_numbers + 1)).max(axis=0)
+
+        cell_wh = cell_size_wh(scene)
+        points_xy = np.column_stack([np.tile(x + 0.5, 2), np.concatenate([scene.edge_rows[x], sky_ends])]) * cell_wh
+        water_rays, self._sky_rays = lens.rays(points_xy, scene.size_wh).reshape(2, _COLUMNS, 3)
+        self._water_rays = water_rays[top < rows]
+        self._edge_rays = water_rays[(top > 0) & (top < rows)]  # where the water ends inside the frame
+        clear_from = np.maximum(top - int(_CLEAR_SKY_SHARE * rows), 0)
+        self._open_rays = water_rays[(top > 0) & (top < rows) & (other_ends <= clear_from)]
+        self._tolerance_rad = max(cell_wh[1] / (lens.focal_xy[1] * scene.size_wh[0]), _MIN_TOLERANCE_RAD)
+
+    @cached_property
+    def horizon(self) -> np.ndarray | None:
+        """The directions to the true horizon, where it shows: water under nothing but sky, in a straight line."""
+        return self._farthest_line(self._open_rays)
+
+    def far_shore(self) -> np.ndarray | None:
+        """The directions to the farthest stretch of shoreline, or failing a straight one, to its highest points."""
+        if len(self._edge_rays) < _MIN_COLUMNS:
+            return None
+        if (line := self._farthest_line(self._edge_rays)) is not None:
+            return line
+        return self._edge_rays[np.argsort(self._edge_rays[:, 2] / self._edge_rays[:, 0])[: _MIN_COLUMNS // 2]]
+
+    def water_elevation_deg(self, down: np.ndarray) -> float:
+        """How far above the horizon the farthest water lies, if `down` is gravity. Real water gives 0 or less."""
+        if len(self._water_rays) < _MIN_COLUMNS:
+            return -90.0
+        return _elevation_deg(self._water_rays, down, 1 - _HIGHEST_SHARE)
+
+    def sky_elevation_deg(self, down: np.ndarray, share: float) -> float:
+        """The elevation down to which the sky reaches in `share` of the columns. Real sky gives 0 or more."""
+        return _elevation_deg(self._sky_rays, down, share)
+
+    def _farthest_line(self, candidates: np.ndarray) -> np.ndarray | None:
+        if len(candidates) < _MIN_COLUMNS:
+            return None
+        half = len(candidates) // 2
+        left, right = candidates[:half], candidates[-half:]
+        # The cross product, written out, as NumPy's takes longer than all the rest.
+        downs = left[:, [1, 2, 0]] * right[:, [2, 0, 1]] - left[:, [2, 0, 1]] * right[:, [1, 2, 0]]
+        downs /= np.sqrt((downs * downs).sum(axis=1, keepdims=True))
+        fits = np.abs(downs @ candidates.T) < self._tolerance_rad
+        on_line = candidates[fits[fits.sum(axis=1).argmax()]]
+        if len(on_line) < max(_MIN_COLUMNS, _MIN_ON_LINE_SHARE * len(candidates)):
+            return None
+        # No water lies above the horizon. A line with water beyond it is a pale wall, or mirrored sky.
+        beyond = self._edge_rays @ down_from(on_line) < -_BEYOND_TOLERANCES * self._tolerance_rad
+        return on_line if np.count_nonzero(beyond) <= _MAX_BEYOND_SHARE * len(beyond) else None
 
 
-def horizon_attitude(scene: Scene, camera: MountedCamera) -> Attitude | None:
-    if (rays := horizon_rays(scene, camera.lens)) is None:
-        return None
-    attitude = camera.attitude(_down(rays))
-    return attitude if max(map(abs, attitude)) <= _MAX_LEAN_DEG else None
-
-
-def assumed_attitude(scene: Scene, camera: MountedCamera) -> Attitude:
-    """Level; or, if that would put water above the horizon and so hide obstacles, tipped just enough not to."""
-    down = camera.to_level()[2]
-    rays, _ = _far_edge(scene, camera.lens)
-    if len(rays) >= _MIN_SAMPLES:
-        heights = np.sort(-(rays @ down) / np.maximum(rays[:, 0], 0.1))
-        down[0] += max(heights[-len(heights) // 5], 0)
-    return camera.attitude(down)
-
-
-def _down(horizon: np.ndarray) -> np.ndarray:
+def down_from(horizon: np.ndarray) -> np.ndarray:
+    """The lens's direction of gravity, given its directions to the horizon."""
     normal = np.linalg.eigh(horizon.T @ horizon)[1][:, 0]
     return normal if normal[2] > 0 else -normal
 
 
-def _far_edge(scene: Scene, lens: Lens) -> tuple[np.ndarray, np.ndarray]:
-    """Directions to the top of the water in evenly spread columns, and whether each has only sky above it."""
-    rows, columns = scene.navigable.shape
-    x = ((np.arange(_SAMPLE_COUNT) + 0.5) * columns / _SAMPLE_COUNT).astype(int)
-    x = x[(scene.top_rows[x] > 0) & (scene.top_rows[x] < rows)]
-    top, y = scene.top_rows[x], scene.edge_rows[x]
-    solid_above = (scene.sky_margin[:, x] <= 0) & (np.arange(rows)[:, None] < top)
-    # Something overhead, such as an awning or a fisheye's black rim, does not hide the horizon.
-    solid_above &= np.arange(rows)[:, None] >= top - rows // 8
-    under_sky = (scene.water_margin[top - 1, x] <= 0) & ~solid_above.any(axis=0)
-    return lens.rays(np.column_stack([x + 0.5, y]) * cell_size_wh(scene), scene.size_wh), under_sky
+def _elevation_deg(rays: np.ndarray, down: np.ndarray, quantile: float) -> float:
+    """As the pitch that would bring a direction on to the horizon."""
+    slopes = np.sort(-(rays @ down) / np.maximum(rays[:, 0], 0.1))
+    return float(np.degrees(np.arctan(slopes[min(int(quantile * len(slopes)), len(slopes) - 1)])))

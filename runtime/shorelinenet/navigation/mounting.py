@@ -10,7 +10,7 @@ import numpy as np
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.geometry.attitude import Attitude, rotation
 from shorelinenet.geometry.mounted_camera import MountedCamera, wrapped_deg
-from shorelinenet.navigation.horizon import horizon_rays
+from shorelinenet.navigation.horizon import FarEdge, down_from
 from shorelinenet.navigation.waterline import boxes_of, find_waterline
 from shorelinenet.scene.extraction import Scene
 
@@ -18,9 +18,12 @@ log = logging.getLogger(__name__)
 
 VIEWS_PER_S = 10
 _MIN_SEEN_SHARE = 0.7  # what shows in only one phase of the rocking would bias the mean
-_CALM_DEG = 0.5
-_MIN_ROCKING_S = 8
-_MAX_DRIFT_DEG = 0.3
+_CALM_DEG = 0.5  # more scatter than this is rocking, which takes a few waves to average out
+_MIN_ROCKING_S, _MIN_WAVE_S = 8, 3
+_MIN_STILL_VIEWS = 5
+_MAX_DRIFT_DEG, _MAX_ROUGH_DRIFT_DEG = 0.3, 1.0  # beyond the first the result is rough; beyond the second, useless
+_USUAL_SHORE_M = 100.0
+_MIN_ROLL_SPAN = 0.6  # about 35 degrees of shore
 _CENTRAL_DEG = 10
 _FOLLOW_SHARE = 0.08  # of the frame's width
 
@@ -31,6 +34,7 @@ class View(NamedTuple):
     size_wh: tuple[int, int]
     attitude: Attitude
     horizon: np.ndarray | None  # the lens's directions
+    far_shore: np.ndarray | None
     boxes: np.ndarray
     feet_xy: np.ndarray  # each box's nearest point on the water
 
@@ -41,21 +45,46 @@ class View(NamedTuple):
         order = np.argsort(camera.on_water(line.points_xy, scene.size_wh, attitude)[1])
         nearest = dict(zip(line.owners[order].tolist(), order.tolist(), strict=True))
         whole = {owner: point for owner, point in nearest.items() if owner >= 0 and not line.cut_off[point]}
-        horizon = horizon_rays(scene, camera.lens)
-        return cls(scene.size_wh, attitude, horizon, boxes[list(whole)], line.points_xy[list(whole.values())])
+        edge, feet_xy = FarEdge(scene, camera.lens), line.points_xy[list(whole.values())]
+        return cls(scene.size_wh, attitude, edge.horizon, edge.far_shore(), boxes[list(whole)], feet_xy)
 
 
 _Sighting = tuple[np.ndarray, Attitude]  # the lens's directions, and how the boat leant
 
 
-def from_horizon(camera: MountedCamera, views: list[View]) -> MountedCamera:
-    sightings = _horizons(views)
-    if len(sightings) < _MIN_SEEN_SHARE * len(views):
+def from_far_edge(camera: MountedCamera, views: list[View], shore_m: float | None = None) -> MountedCamera:
+    """From the open horizon where that shows, and otherwise from a far shore, which lies `shore_m` away."""
+    if len(horizons := _horizons(views)) >= _MIN_SEEN_SHARE * len(views) and shore_m is None:
+        return _checked_fit(camera, horizons, 0.0, fit_roll=True)
+    shores = [(view.far_shore, view.attitude) for view in views if view.far_shore is not None]
+    if len(shores) < _MIN_SEEN_SHARE * len(views):
         raise ShorelineError(
-            f"the open horizon shows in only {len(sightings)} of {len(views)} frames, and a shoreline will not do: "
+            f"a horizon or a far shore shows in only {len(shores)} of {len(views)} frames: "
             "face open water, or film a buoy and give --distance"
         )
-    return _checked_fit(camera, sightings, 0.0, fit_roll=True)
+    if shore_m is None:
+        shore_m = _USUAL_SHORE_M
+        log.warning(
+            "no open horizon shows, so the far shore is taken to lie %g m away. If it is at half of that, the pitch is "
+            "%.1f degrees off and ranges read long: give --shore with its distance from a map",
+            shore_m,
+            math.degrees(camera.height_m / shore_m),
+        )
+    is_wide = np.median([np.ptp(rays[:, 1]) for rays, _ in shores]) >= _MIN_ROLL_SPAN
+    if not is_wide:
+        log.info("roll_deg stays as it was: to measure it, face a shore that is straight and fills the picture")
+    return _checked_fit(camera, shores, math.atan2(camera.height_m, shore_m), fit_roll=bool(is_wide))
+
+
+def check_long_enough(views: list[View]) -> None:
+    """For views without an autopilot's attitude, in which only time tells the mount from the boat's rocking."""
+    if len(views) >= _MIN_WAVE_S * VIEWS_PER_S:
+        return
+    downs = np.array([down_from(view.far_shore) for view in views if view.far_shore is not None])
+    if len(downs) < _MIN_STILL_VIEWS or math.degrees(np.ptp(downs, axis=0).max()) > _CALM_DEG:
+        raise ShorelineError(
+            f"{len(views)} frame(s) cannot tell the mount from rocking: film at least {_MIN_ROCKING_S} seconds"
+        )
 
 
 def from_object(
@@ -71,7 +100,7 @@ def from_object(
     sideways_deg = np.degrees(np.arcsin([rays[0, 1] for rays, _ in sightings]))
     swept = sideways_deg.std() > _CENTRAL_DEG
     if len(_horizons(views)) >= _MIN_SEEN_SHARE * len(views):
-        camera, swept = from_horizon(camera, views), False
+        camera, swept = from_far_edge(camera, views), False
     elif not swept:
         if abs(sideways_deg.mean()) > _CENTRAL_DEG and not camera.roll_deg:
             raise ShorelineError(
@@ -122,10 +151,12 @@ def _checked_fit(camera: MountedCamera, sightings: list[_Sighting], below_rad: f
     part = math.ceil(0.75 * len(sightings))
     early, late = (_fit(fitted, some, below_rad, fit_roll)[0] for some in (sightings[:part], sightings[-part:]))
     drift_deg = max(abs(early.pitch_deg - late.pitch_deg), abs(early.roll_deg - late.roll_deg))
-    if drift_deg > _MAX_DRIFT_DEG:
+    if drift_deg > _MAX_ROUGH_DRIFT_DEG:
         raise ShorelineError(
             f"the angles drift by {drift_deg:.1f} degrees during the clip: film for longer, with nobody moving aboard"
         )
+    if drift_deg > _MAX_DRIFT_DEG:
+        log.warning("the angles drift by %.1f degrees during the clip, and are no surer: film for longer", drift_deg)
     return fitted
 
 

@@ -6,17 +6,16 @@ from copy import copy
 import numpy as np
 
 from shorelinenet.config.boat import Boat
-from shorelinenet.geometry.attitude import LEVEL, Attitude
-from shorelinenet.geometry.mounted_camera import MountedCamera, wrapped_deg
-from shorelinenet.navigation.horizon import assumed_attitude, horizon_attitude
+from shorelinenet.geometry.attitude import Attitude
+from shorelinenet.geometry.mounted_camera import wrapped_deg
 from shorelinenet.navigation.land_vote import LandVote
+from shorelinenet.navigation.levelling import Leveller
 from shorelinenet.navigation.ranging import Ranger, Returns
-from shorelinenet.navigation.scan import SCAN_BEARINGS_DEG, AttitudeSource, Scan
+from shorelinenet.navigation.scan import SCAN_BEARINGS_DEG, Scan
 from shorelinenet.navigation.tracking import Tracker, as_obstacles, sightings_needed
 from shorelinenet.navigation.waterline import boxes_of, cell_size_wh
 from shorelinenet.scene.extraction import Obstacle, Scene
 
-_HORIZON_HOLD_S = 0.25  # a lost horizon still beats a guess for this long: about a tenth of a roll
 _MAX_GLITTER_SHARE = 0.01  # of the frame: glitter comes in specks
 _MAX_WAIT_S = 0.5  # with frames further apart, a second sighting would come too late to wait for
 _MAX_GAP_S, _MAX_GAP_PERIODS = 2.0, 4  # after a longer gap, earlier frames say nothing about this one
@@ -39,7 +38,7 @@ class Navigator:
         self._time_s = -math.inf
         self._step_s = self._period_s = _MAX_WAIT_S
         self._knows_period = False
-        self._horizon_s, self._horizon_attitude = -math.inf, LEVEL
+        self._leveller = Leveller(boat.camera, hold=track) if boat else None
 
     def update(
         self, scene: Scene, time_s: float, attitude: Attitude | None = None
@@ -47,22 +46,25 @@ class Navigator:
         """The obstacles and, with a boat, the scan. `attitude` is the autopilot's at the exposure, if there is one."""
         self._advance(scene, time_s)
         boxes = boxes_of(scene)
-        if self._boat is None:
-            return as_obstacles(
-                self._tracks(scene, boxes, np.zeros(len(boxes)))
-            ) if self._track else scene.obstacles, None
+        if self._boat is None or self._leveller is None:
+            if not self._track:
+                return scene.obstacles, None
+            return as_obstacles(self._tracks(scene, boxes, np.zeros(len(boxes)))), None
 
         if self._ranger is None or not self._ranger.fits(scene):
             self._ranger = Ranger(self._boat, scene)
         ranger, min_range_m = self._ranger, self._boat.min_range_m
-        attitude, source = self._best_attitude(self._boat.camera, scene, attitude)
+        levelling = self._leveller.update(scene, time_s, attitude)
+        attitude = levelling.for_ranges
         returns = ranger.returns(scene, boxes, attitude)
         measure = self._measure_sequence if self._track else self._measure_still
         obstacles, free_m = measure(ranger, scene, boxes, returns, attitude)
 
         clear_or_unseen = np.where(ranger.in_view(attitude), np.inf, np.nan)
         free_m = np.where(free_m <= ranger.max_range_m, np.maximum(free_m, min_range_m), clear_or_unseen)
-        return obstacles, Scan(SCAN_BEARINGS_DEG, free_m, min_range_m, ranger.max_range_m, attitude, source)
+        return obstacles, Scan(
+            SCAN_BEARINGS_DEG, free_m, min_range_m, ranger.max_range_m, levelling, self._boat.camera.height_m
+        )
 
     def _advance(self, scene: Scene, time_s: float) -> None:
         """Learn the time between frames, and forget what a gap has made worthless."""
@@ -75,24 +77,11 @@ class Navigator:
             self._knows_period = True
         if not is_continuous:
             self._tracker.reset()
-            self._horizon_s = -math.inf
         if not is_continuous or step_s > _MAX_WAIT_S:
             self._tracker.believe_at_once()
             self._land_vote.reset()
         self._step_s = max(step_s, 1e-3) if is_continuous else self._period_s
         self._time_s, self._size_wh = time_s, scene.size_wh
-
-    def _best_attitude(
-        self, camera: MountedCamera, scene: Scene, given: Attitude | None
-    ) -> tuple[Attitude, AttitudeSource]:
-        if given:
-            return given, "autopilot"
-        if seen := horizon_attitude(scene, camera):
-            self._horizon_s, self._horizon_attitude = self._time_s, seen
-            return seen, "horizon"
-        if self._track and self._time_s - self._horizon_s <= _HORIZON_HOLD_S:
-            return self._horizon_attitude, "horizon"
-        return assumed_attitude(scene, camera), "assumed"
 
     def _tracks(self, scene: Scene, boxes: np.ndarray, ranges_m: np.ndarray) -> np.ndarray:
         return self._tracker.update(scene, boxes, ranges_m, self._step_s, sightings_needed(self._period_s))

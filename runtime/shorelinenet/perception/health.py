@@ -3,68 +3,77 @@
 import cv2
 import numpy as np
 
+from shorelinenet.config.boat import Boat
 from shorelinenet.core.status import Fault, Status
+from shorelinenet.geometry.attitude import LEVEL
+from shorelinenet.perception.fixed_things import FixedThingCheck
+from shorelinenet.perception.freezing import FreezeCheck
+from shorelinenet.perception.visibility import THUMBNAIL_WH, TILES_WH, visibility_fault
+from shorelinenet.scene.extraction import Scene, hull_cells
 
-_DARK = Fault(Status.DARK, "picture too dark")
-_BLOWN_OUT = Fault(Status.BLOWN_OUT, "picture blown out by glare")
-_COVERED = Fault(Status.COVERED, "picture is blank: lens covered?")
 _FROZEN = Fault(Status.FROZEN, "picture is frozen")
-
-_SAMPLE_WH, _CELLS_WH = (256, 144), (32, 24)
-_CAPTION_SHARE = 0.1  # of the height, at the top and bottom, where cameras stamp a name and a running clock
-_DARK_LEVEL, _DARK_SHARE = 28, 0.95
-_BLOWN_LEVEL, _BLOWN_SHARE = 245, 0.75
-_MIN_DETAIL_LEVELS = 0.6
-_MAX_NOISE_LEVELS = 4.0
-_STILL_CHANGE_LEVELS = 0.03
-_FROZEN_AFTER_S = 0.3
-_THAW_FRAMES = 3  # an encoder's key frames make a frozen picture twitch
+_GRID_WH = 64, 48
+_SHAPE_TOLERANCE = 0.01  # scaling to whole or even pixels changes a shape by less
 
 
 class HealthCheck:
-    """Give it every picture of one source, in order. Only a sequence can be frozen."""
+    """Give it every picture of one source, in order.
 
-    def __init__(self, is_sequence: bool) -> None:
-        self._is_sequence = is_sequence
-        self._previous: np.ndarray | None = None
-        self._changed_s = 0.0
-        self._changes_to_thaw = 0
-
-    def fault(self, frame_bgr: np.ndarray, time_s: float, may_be_frozen: bool = True) -> Fault | None:
-        margin = int(_CAPTION_SHARE * len(frame_bgr))
-        sample = cv2.resize(frame_bgr[margin : len(frame_bgr) - margin], _SAMPLE_WH, interpolation=cv2.INTER_NEAREST)
-        grey = cv2.cvtColor(sample, cv2.COLOR_BGR2GRAY)
-        frozen = self._is_sequence and may_be_frozen and self._is_frozen(grey, time_s)
-        if np.count_nonzero(grey <= _DARK_LEVEL) >= _DARK_SHARE * grey.size:
-            return _DARK
-        if np.count_nonzero(grey >= _BLOWN_LEVEL) >= _BLOWN_SHARE * grey.size:
-            return _BLOWN_OUT
-        if _detail(grey) < 1:
-            return _COVERED
-        return _FROZEN if frozen else None
-
-    def _is_frozen(self, grey: np.ndarray, time_s: float) -> bool:
-        previous, self._previous = self._previous, grey
-        if previous is None or cv2.norm(grey, previous, cv2.NORM_L1) > _STILL_CHANGE_LEVELS * grey.size:
-            self._changes_to_thaw = max(self._changes_to_thaw - 1, 0)
-            if not self._changes_to_thaw:
-                self._changed_s = time_s
-        elif time_s - self._changed_s >= _FROZEN_AFTER_S:
-            self._changes_to_thaw = _THAW_FRAMES
-        return self._changes_to_thaw > 0
-
-
-def _detail(grey: np.ndarray) -> float:
-    """The strength of the picture's edges, where 1 is the least that tells a view from a lens cap.
-
-    Light through a cover varies smoothly, and sensor noise averages out. A horizon in fog survives both steps.
+    Args:
+        is_sequence: Whether each picture follows from the last. Only then can one be frozen, or a thing fixed in it.
+        boat: Says where the horizon and the hull are. Without it, the lower half of the picture is judged.
     """
-    levels = grey.astype(np.float32)
-    cells = cv2.resize(levels, _CELLS_WH, interpolation=cv2.INTER_AREA)
-    for _ in range(2):  # twice, to cancel a vignette's curve as well as a slope
-        cells = (cells - cv2.blur(cells, (3, 3)))[1:-1, 1:-1]
-    strengths = np.abs(cells).ravel()
-    strong = len(strengths) // 50
-    grain = cv2.norm(grey[:, 1:], grey[:, :-1], cv2.NORM_L1) / grey.size
-    noise = min(0.45 * grain, _MAX_NOISE_LEVELS)
-    return float(np.partition(strengths, -strong)[-strong]) / max(_MIN_DETAIL_LEVELS, noise)
+
+    def __init__(self, is_sequence: bool, boat: Boat | None = None) -> None:
+        self._boat = boat
+        self._freezing = FreezeCheck() if is_sequence else None
+        self._fixed_things = FixedThingCheck() if is_sequence and boat else None
+        self._keeps_shape = is_sequence and boat is not None
+        self._first_wh: tuple[int, int] | None = None
+        self._size_wh = 0, 0
+
+    def fault(
+        self, frame_bgr: np.ndarray, time_s: float, scene: Scene | None = None, may_be_frozen: bool = True
+    ) -> Fault | None:
+        """What is wrong with the picture, if anything. Its `scene` says which part of it passes for water."""
+        size_wh = frame_bgr.shape[1], frame_bgr.shape[0]
+        if fault := self._change_of_shape(size_wh):
+            return fault
+        if size_wh != self._size_wh:
+            self._lay_out(size_wh)
+        # Single pixels, not averages, so that the sensor's noise stays as it is.
+        thumbnail = cv2.resize(frame_bgr, THUMBNAIL_WH, interpolation=cv2.INTER_NEAREST)
+        grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
+        is_frozen = may_be_frozen and self._freezing is not None and self._freezing.is_frozen(grey, time_s)
+        water = self._below_tiles if scene is None else _as_tiles(scene.navigable)
+        if fault := visibility_fault(thumbnail, grey, water, self._below_tiles, self._hull_tiles):
+            return fault
+        if is_frozen:
+            return _FROZEN
+        return self._fixed_things.fault(grey, scene, self._below, time_s) if self._fixed_things and scene else None
+
+    def _change_of_shape(self, size_wh: tuple[int, int]) -> Fault | None:
+        """Another shape is another crop of the sensor, so the boat file's field of view no longer holds."""
+        width, height = self._first_wh = self._first_wh or size_wh
+        if not self._keeps_shape or abs(size_wh[0] * height / (size_wh[1] * width) - 1) <= _SHAPE_TOLERANCE:
+            return None
+        return Fault(
+            Status.UNREADABLE,
+            f"picture changed shape from {width}x{height} to {size_wh[0]}x{size_wh[1]}: fix the camera's mode",
+        )
+
+    def _lay_out(self, size_wh: tuple[int, int]) -> None:
+        """Find the cells that should show water, at this size."""
+        columns, rows = _GRID_WH
+        centres = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) / _GRID_WH
+        below, hull = centres[:, 1] > 0.5, np.zeros((rows, columns), bool)
+        if self._boat:
+            below = self._boat.camera.on_water(centres * size_wh, size_wh, LEVEL)[1] > 0
+            hull = hull if self._boat.hull is None else hull_cells(self._boat.hull, hull.shape)
+        self._size_wh, self._below = size_wh, below.reshape(rows, columns) & ~hull
+        self._below_tiles, self._hull_tiles = _as_tiles(self._below), _as_tiles(hull)
+
+
+def _as_tiles(grid: np.ndarray) -> np.ndarray:
+    """Each tile by its middle."""
+    return cv2.resize(grid.view(np.uint8), TILES_WH, interpolation=cv2.INTER_LINEAR).view(bool)

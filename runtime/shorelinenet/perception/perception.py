@@ -18,11 +18,10 @@ from shorelinenet.inference.detector import Detector, as_bgr
 from shorelinenet.inference.identity import ModelIdentity, identify
 from shorelinenet.navigation.memory import ObstacleMemory
 from shorelinenet.navigation.navigator import Navigator
+from shorelinenet.perception.aim import AimCheck
 from shorelinenet.perception.health import HealthCheck
 from shorelinenet.perception.report import Report
 from shorelinenet.scene.extraction import Scene
-
-_NO_WATER_IN_VIEW = Fault(Status.MISAIMED, "camera points away from the water: check pitch_deg")
 
 
 class Perception:
@@ -50,7 +49,8 @@ class Perception:
         self.boat = load_boat(boat) if isinstance(boat, str | Path) else boat
         self.detector = Detector(model, backend=backend, threads=threads, hull=self.boat.hull if self.boat else None)
         self._unannounced_model: ModelIdentity | None = identify(model)
-        self._health = HealthCheck(sequence)
+        self._health = HealthCheck(sequence, self.boat)
+        self._aim = AimCheck(sequence)
         self._navigator = Navigator(self.boat, sequence)
         self._memory = ObstacleMemory() if sequence else None
         self._frame_count = 0
@@ -91,7 +91,7 @@ class Perception:
         report = replace(report, frame_bgr=frame.bgr, scene=scene, obstacles=scene.obstacles)
         if report.status != Status.OK:
             return report
-        if fault := self._health.fault(frame.bgr, frame.time_s, frame.may_be_frozen):
+        if fault := self._health.fault(frame.bgr, frame.time_s, scene, frame.may_be_frozen):
             return report.distrusted(fault)
         return self._navigated(report, scene)
 
@@ -122,8 +122,8 @@ class Perception:
             return report.distrusted(Fault(Status.UNREADABLE, str(error)))  # under way, this beats falling silent
         self._has_navigated = True
         report = replace(report, obstacles=obstacles, scan=scan)
-        if scan and np.isnan(scan.ranges_m).all():
-            return report.distrusted(_NO_WATER_IN_VIEW)
+        if scan and (fault := self._aim.fault(scan, report.time_s)):
+            return report.distrusted(fault)
         if scan and self._memory:
             return replace(report, scan=self._memory.update(scan, report.state.pose, report.time_s))
         return report

@@ -31,8 +31,15 @@ def attitude_record(scan: Scan | None, given: Attitude | None) -> dict[str, Any]
 def scan_record(scan: Scan) -> dict[str, Any]:
     seen = ~np.isnan(scan.ranges_m)
     max_range_m = round(float(scan.max_range_m), 2)
-    return {
+
+    def listed(ranges_m: np.ndarray) -> list[float]:
+        return ranges_m[seen].astype(float).round(2).clip(0, max_range_m).tolist()
+
+    record = {
         "max_range_m": max_range_m,
         "bearings_deg": scan.bearings_deg[seen].astype(float).round(2).tolist(),
-        "ranges_m": scan.ranges_m[seen].astype(float).round(2).clip(0, max_range_m).tolist(),
+        "ranges_m": listed(scan.ranges_m),
     }
+    if scan.attitude_source == "assumed":
+        record["at_least_m"], record["at_most_m"] = map(listed, scan.bounds_m())
+    return record
