@@ -68,28 +68,41 @@ def test_a_missing_camera_is_named(run_check, tmp_path, monkeypatch):
     assert (code, "video0 gave no usable picture" in text) == (1, True)
 
 
-def test_a_jetson_and_its_cameras_are_recognised(tmp_path):
-    nodes = [("vi-output, imx219 9-0010", 0), ("HD Webcam", 0), ("HD Webcam", 1), ("Unmapped", 0), ("pispbe-input", 0)]
+def with_cameras(root, nodes):
+    for number, (name, index) in nodes.items():
+        (node := root / f"sys/class/video4linux/video{number}").mkdir(parents=True)
+        (node / "name").write_text(f"{name}\n")
+        (node / "index").write_text(f"{index}\n")
+    return root
+
+
+def test_a_jetson_and_its_usb_cameras_are_recognised(tmp_path):
     files = {
         "sys/firmware/devicetree/base/model": "NVIDIA Jetson Orin Nano\0",
         "etc/nv_tegra_release": "# R36 (release), REVISION: 4.0, GCID: 1, BOARD: generic\n",
         "dev/video1": "",
         "dev/v4l/by-id/.keep": "",
     }
-    for number, (name, index) in enumerate(nodes):
-        files |= {
-            f"sys/class/video4linux/video{number}/{key}": f"{text}\n"
-            for key, text in (("name", name), ("index", index))
-        }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     (tmp_path / "dev/v4l/by-id/usb-cam").symlink_to("../../video1")
+    with_cameras(tmp_path, {1: ("HD Webcam", 0), 2: ("HD Webcam", 1), 3: ("Unmapped", 0)})
     assert hardware.describe_device(tmp_path).startswith("NVIDIA Jetson Orin Nano (L4T R36 (release), REVISION: 4.0)")
-    csi, usb, hidden = hardware.describe_cameras(tmp_path)
-    assert csi.startswith("--camera csi:0")
+    usb, hidden = hardware.describe_cameras(tmp_path)
     assert usb == f"--camera {tmp_path}/dev/v4l/by-id/usb-cam: HD Webcam"
     assert "--device" in hidden
+
+
+def test_each_csi_camera_is_listed_by_its_own_number(tmp_path):
+    jetson = {0: ("HD Webcam", 0), 2: ("vi-output, imx219 9-0010", 0), 10: ("vi-output, imx477 10-001a", 1)}
+    assert hardware.describe_cameras(with_cameras(tmp_path / "jetson", jetson))[1:] == [
+        "--camera csi:0: vi-output, imx219 9-0010",
+        "--camera csi:1: vi-output, imx477 10-001a",
+    ]
+    pi = {0: ("rp1-cfe-csi2_ch0", 0), 1: ("rp1-cfe-embedded", 1), 8: ("rp1-cfe-csi2_ch0", 0), 20: ("pispbe-input", 0)}
+    lines = hardware.describe_cameras(with_cameras(tmp_path / "pi", pi))
+    assert [line.split()[1] for line in lines] == ["csi:0:", "csi:NAME:"]
 
 
 def test_a_video_is_sampled_from_end_to_end(tmp_path, frame_bgr):
