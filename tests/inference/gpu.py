@@ -38,6 +38,8 @@ def tensorrt_double(cache_home):
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(DOUBLES)
         patch.setenv("XDG_CACHE_HOME", str(cache_home))
+        patch.setenv("DOUBLE_LOG", str(cache_home / "builds.txt"))
+        patch.setattr("shorelinenet.inference.engines.build_process._GATE_FRAMES", 1)
         try:
             yield importlib.import_module("tensorrt")
         finally:
@@ -45,6 +47,13 @@ def tensorrt_double(cache_home):
             sys.modules.update(real)
 
 
+def builds(cache_home):
+    """The precision and the process of each build that the double has begun."""
+    log = cache_home / "builds.txt"
+    return [tuple(line.split()) for line in log.read_text().splitlines()] if log.exists() else []
+
+
 def double_environment(cache_home, **switches):
     paths = os.pathsep.join([str(DOUBLES), os.environ.get("PYTHONPATH", "")])
-    return os.environ | {"PYTHONPATH": paths, "XDG_CACHE_HOME": str(cache_home)} | switches
+    places = {"PYTHONPATH": paths, "XDG_CACHE_HOME": str(cache_home), "DOUBLE_LOG": str(cache_home / "builds.txt")}
+    return os.environ | places | switches

@@ -16,8 +16,9 @@ from shorelinenet.core.resize import network_input
 from shorelinenet.core.status import Status
 from shorelinenet.inference import parity
 from shorelinenet.inference.backends.base import Backend
-from shorelinenet.inference.choice import BACKEND_NAMES, BUNDLED_FLOAT_ONNX, BUNDLED_TFLITE, choose, missing_library
+from shorelinenet.inference.choice import BACKEND_NAMES, BUNDLED_FLOAT_ONNX, BUNDLED_TFLITE, choose
 from shorelinenet.inference.detector import Detector
+from shorelinenet.inference.libraries import missing_library
 from shorelinenet.perception.health import HealthCheck
 from shorelinenet.sources import hardware
 from shorelinenet.sources.opening import open_camera

@@ -1,8 +1,10 @@
 """Which backend runs which file. Each library is imported only once it is chosen."""
 
 import logging
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 
@@ -10,6 +12,11 @@ from shorelinenet.core.errors import ShorelineError
 from shorelinenet.core.model_format import MODELS_DIR
 from shorelinenet.inference.backends.base import Backend
 from shorelinenet.inference.engines import BUNDLED_SIZE_WH
+from shorelinenet.inference.engines.changeover import Changeover, log_gpu_failure
+from shorelinenet.inference.libraries import missing_library
+
+if TYPE_CHECKING:
+    from shorelinenet.inference.engines.on_demand import EngineOnDemand
 
 log = logging.getLogger(__name__)
 
@@ -24,14 +31,6 @@ _BACKEND_BY_SUFFIX = {
     ".plan": "tensorrt",
     ".engine": "tensorrt",
     ".trt": "tensorrt",
-}
-_CURE_BY_MODULE = {
-    "ai_edge_litert": "pip install ai-edge-litert",
-    "tflite_runtime": "pip install ai-edge-litert",
-    "onnx": "pip install onnx onnxruntime",
-    "onnxruntime": "pip install onnx onnxruntime",
-    "pycuda": "pip install pycuda, with the CUDA toolkit's nvcc on PATH",
-    "tensorrt": "it needs an NVIDIA GPU; on a Jetson, apt install nvidia-jetpack and then run deploy/install.sh",
 }
 
 
@@ -72,18 +71,35 @@ def _backend_for(path: Path, backend: str | None) -> str:
 
 
 def _best(threads: int) -> tuple[Backend, str]:
-    why = "as TensorRT is not installed"
     if find_spec("tensorrt"):
         try:
-            return _open("tensorrt", None, threads), "the fastest on this machine"
+            return _tensorrt_without_waiting(threads)
         except Exception as error:  # whatever stops the GPU, a slower boat is better than a blind one
-            log.error("TENSORRT FAILED, SO THE MODEL RUNS ON THE CPU: %s", error)
-            why = "as TensorRT failed"
-    elif _onnxruntime_has_gpu_library() and (on_gpu := _onnx_on_gpu(threads)):
-        return on_gpu, "as ONNX Runtime has a GPU here and TensorRT is not installed"
-    if find_spec("onnxruntime") and not (find_spec("ai_edge_litert") or find_spec("tflite_runtime")):
-        return _open("onnx", None, threads), "as LiteRT is not installed"
-    return _open("tflite", None, threads), f"the fastest on a CPU, {why}"
+            log_gpu_failure(missing_library(error, "TensorRT") if isinstance(error, ImportError) else error)
+            return _on_cpu(threads), "as TensorRT failed"
+    if _onnxruntime_has_gpu_library():
+        with suppress(ImportError):
+            if on_gpu := _onnx_on_gpu(threads):
+                return on_gpu, "as ONNX Runtime has a GPU here and TensorRT is not installed"
+    return _on_cpu(threads), "the fastest here on a CPU, as TensorRT is not installed"
+
+
+def _tensorrt_without_waiting(threads: int) -> tuple[Backend, str]:
+    engine = _engine_for(None)
+    if ready := engine.cached():
+        return ready, "the fastest on this machine"
+    return Changeover(_on_cpu(threads), engine.build), "until the TensorRT engine is built"
+
+
+def _engine_for(onnx_path: Path | None) -> "EngineOnDemand":
+    from shorelinenet.inference.engines.on_demand import EngineOnDemand
+
+    return EngineOnDemand(onnx_path) if onnx_path else EngineOnDemand(BUNDLED_FLOAT_ONNX, BUNDLED_SIZE_WH, "int8")
+
+
+def _on_cpu(threads: int) -> Backend:
+    has_litert = find_spec("ai_edge_litert") or find_spec("tflite_runtime")
+    return _open("onnx" if find_spec("onnxruntime") and not has_litert else "tflite", None, threads)
 
 
 def _onnxruntime_has_gpu_library() -> bool:
@@ -116,16 +132,11 @@ def _open(backend: str, path: Path | None, threads: int) -> Backend:
                 return on_gpu
             path = path or BUNDLED_INT8_ONNX
             return OnnxBackend(path.read_bytes(), path, threads)
-        from shorelinenet.inference.backends.tensorrt import TensorRTBackend
-        from shorelinenet.inference.engines.on_demand import open_engine
+        if path and path.suffix.lower() != ".onnx":
+            from shorelinenet.inference.backends.tensorrt import TensorRTBackend
 
-        if path is None:
-            return open_engine(BUNDLED_FLOAT_ONNX, BUNDLED_SIZE_WH)
-        return open_engine(path) if path.suffix.lower() == ".onnx" else TensorRTBackend(path.read_bytes(), path)
+            return TensorRTBackend(path.read_bytes(), path)
+        engine = _engine_for(path)
+        return engine.cached() or engine.build()
     except ImportError as error:
         raise missing_library(error, f"the {backend} backend") from error
-
-
-def missing_library(error: ImportError, user: str) -> ShorelineError:
-    cure = _CURE_BY_MODULE.get((error.name or "").partition(".")[0], "reinstall it, or give Docker --runtime nvidia")
-    return ShorelineError(f"{user} lacks a library ({' '.join(str(error).split())}): {cure}")

@@ -4,10 +4,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from shorelinenet.core.model_format import INPUT_NAME
 from shorelinenet.inference.backends.base import Backend, check_tensors, unreadable
+from shorelinenet.inference.libraries import refuse_aborting_onnxruntime, without_chatter
+
+refuse_aborting_onnxruntime()
+with without_chatter():
+    import onnxruntime
 
 # Not its TensorRT provider, which would build an engine on every start: the TensorRT backend does that once.
 _GPU_PROVIDERS = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider")

@@ -73,8 +73,8 @@ def platform_name() -> str:
 class TensorRTBackend(Backend):
     name = "tensorrt"
 
-    def __init__(self, plan: bytes, path: Path) -> None:
-        self.detail = platform_name()
+    def __init__(self, plan: bytes, path: Path, precision: str = "") -> None:
+        self.detail = platform_name() + (f", in {precision}" if precision else "")
         self._runtime: trt.Runtime = None
         self._engine = self._execution = self._stream = None
         self._host: dict[str, np.ndarray] = {}
@@ -93,8 +93,8 @@ class TensorRTBackend(Backend):
             source = path.with_suffix(".qdq.onnx")
             model = f" --model {source}" if source.exists() else ""
             raise ShorelineError(
-                f"{path} is damaged or was not built for {self.detail} ({LOGGER.take_errors()}): rebuild it here with "
-                f"`shoreline-export --target tensorrt{model} --out {path.parent}`"
+                f"{path} is damaged or was not built for {platform_name()} ({LOGGER.take_errors()}): "
+                f"rebuild it here with `shoreline-export --target tensorrt{model} --out {path.parent}`"
             )
         names = [self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)]
         shapes = {name: tuple(self._engine.get_tensor_shape(name)) for name in names}

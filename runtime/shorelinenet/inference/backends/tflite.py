@@ -9,6 +9,7 @@ import numpy as np
 
 from shorelinenet.core.errors import ShorelineError
 from shorelinenet.inference.backends.base import Backend, check_tensors, unreadable
+from shorelinenet.inference.libraries import without_chatter
 from shorelinenet.scene.margins import Margins
 
 
@@ -34,7 +35,8 @@ class TFLiteBackend(Backend):
             )
             inputs, outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()
             self.input_size_wh = check_tensors(path, {t["name"]: t["shape"] for t in inputs + outputs})
-            self._interpreter.allocate_tensors()
+            with without_chatter():
+                self._interpreter.allocate_tensors()
         except (ValueError, RuntimeError) as error:
             raise unreadable(path, error) from error
         if (inputs[0]["dtype"], outputs[0]["dtype"]) != (np.int8, np.int8):

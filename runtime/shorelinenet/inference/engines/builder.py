@@ -61,11 +61,12 @@ def build_plan(portable: ModelProto, timing_cache_path: Path) -> bytes:
     return bytes(plan)
 
 
-def checked_plan(portable: ModelProto, reference: parity.Reference, tolerance: parity.Tolerance, path: Path) -> bytes:
-    """A plan that has passed the parity gate on this GPU. `path` only names it in messages."""
+def gated_plan(
+    portable: ModelProto, reference: parity.Reference, tolerance: parity.Tolerance
+) -> tuple[bytes, parity.Parity]:
+    """A plan that has passed the parity gate on this GPU, and how well it agreed."""
     log.info("building an engine for %s; the first one takes some minutes", platform_name())
     with on_gpu():
         plan = build_plan(portable, cache.path_for(platform_name(), suffix=".timings"))
-    with TensorRTBackend(plan, path) as backend:
-        log.info("%s: %s", path.name, reference.gate(backend, tolerance, "the engine"))
-    return plan
+    with TensorRTBackend(plan, Path("the new engine")) as backend:
+        return plan, reference.gate(backend, tolerance, "the engine")

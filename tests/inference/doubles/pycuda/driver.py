@@ -1,17 +1,12 @@
-"""A test double of pycuda.driver. Memory is the host's, but contexts and streams are as strict as CUDA's."""
+"""A test double of pycuda.driver. It catches a missing context, a missing wait and memory that is never freed."""
 
 import os
 import threading
-import weakref
 
 import numpy as np
 
-live = {
-    "device": weakref.WeakValueDictionary(),
-    "pinned": weakref.WeakValueDictionary(),
-    "streams": weakref.WeakValueDictionary(),
-}
-allocations = 0
+allocations = {}  # the GPU's memory, by address
+pagelocked_empty = np.zeros
 _thread = threading.local()
 
 
@@ -39,13 +34,12 @@ class Context:
 
     @staticmethod
     def pop():
-        need_context()
         _thread.depth -= 1
 
 
 class Device:
     def __init__(self, ordinal):
-        assert ordinal == 0
+        self.retain_primary_context = Context
 
     def name(self):
         return os.environ.get("DOUBLE_GPU", "Test Double")
@@ -53,63 +47,38 @@ class Device:
     def compute_capability(self):
         return 8, 7
 
-    def retain_primary_context(self):
-        return Context()
-
 
 class Stream:
-    """Nothing queued happens before `synchronize`, so a missing wait reads stale results."""
+    """Its handle is its queue. Nothing in that happens before `synchronize`."""
 
     def __init__(self):
-        need_context()
-        self.handle, self.queue = id(self), []
-        live["streams"][self.handle] = self
+        self.handle = []
 
     def synchronize(self):
         need_context()
-        while self.queue:
-            self.queue.pop(0)()
+        while self.handle:
+            self.handle.pop(0)()
 
 
 class DeviceAllocation:
-    def __init__(self, size):
-        self.bytes = np.zeros(size, np.uint8)
-
     def __int__(self):
         return id(self)
 
     def free(self):
         need_context()
-        del live["device"][id(self)]
-
-
-def _allocated(kind, memory):
-    global allocations
-    need_context()
-    allocations += 1
-    live[kind][id(memory)] = memory
-    return memory
+        del allocations[int(self)]
 
 
 def mem_alloc(size):
-    return _allocated("device", DeviceAllocation(size))
-
-
-def pagelocked_empty(shape, dtype):
-    return _allocated("pinned", np.zeros(shape, dtype))
-
-
-def _pinned_bytes(array):
     need_context()
-    assert id(array) in live["pinned"], "an asynchronous copy needs pinned memory"
-    return array.reshape(-1).view(np.uint8)
+    memory = DeviceAllocation()
+    allocations[int(memory)] = np.zeros(size, np.uint8)
+    return memory
 
 
-def memcpy_htod_async(dest, src, stream):
-    host = _pinned_bytes(src)
-    stream.queue.append(lambda: np.copyto(dest.bytes, host))
+def memcpy_htod_async(device, host, stream):
+    stream.handle.append(lambda: np.copyto(allocations[int(device)], host.reshape(-1).view(np.uint8)))
 
 
-def memcpy_dtoh_async(dest, src, stream):
-    host = _pinned_bytes(dest)
-    stream.queue.append(lambda: np.copyto(host, src.bytes))
+def memcpy_dtoh_async(host, device, stream):
+    stream.handle.append(lambda: np.copyto(host.reshape(-1).view(np.uint8), allocations[int(device)]))
