@@ -5,6 +5,7 @@
 
 local MANUAL, HOLD, LOITER, AUTO, RTL, SMART_RTL, GUIDED = 0, 4, 5, 10, 11, 12, 15
 local STEERS_ITSELF = { [AUTO] = true, [RTL] = true, [SMART_RTL] = true, [GUIDED] = true }
+local LEFT_ALONE = { [MANUAL] = true, [HOLD] = true, [LOITER] = true }
 local BY_RADIO, BY_GROUND_STATION = 1, 2
 local CRITICAL, NOTICE = 2, 5
 local SCANS_GOOD = 2
@@ -16,6 +17,7 @@ local ANNOUNCE_MS = 1000
 local RESUME_AFTER_MS = 1000 -- so that a view that comes and goes does not start and stop the boat
 local TARGET_MAX_AGE_MS = 1500 -- BendyRuler plans once a second
 local TOO_NEAR_INSIDE_M = 0.2 -- an ordinary stop overshoots the margin by less
+local KEEP_IN_VIEW_M = 1 -- a thing at the margin's edge then lies 35 degrees off the bow
 local STOPPING_S = 0.6 -- a stop takes as much water as this long at the present speed
 
 -- A blocked scan stops the boat by itself, so a short blind spell needs no change of mode.
@@ -26,15 +28,26 @@ local TOO_NEAR = { name = "obstacle too near", patience_ms = 100 }
 local arming_id = arming:get_aux_auth_id()
 local trouble_ms, calm_ms = 0, 0 -- how long each has lasted
 local held = nil -- while this script holds the boat: the mode that it holds it in, and the mode to give back
+local recalled_by_person = false
 local guided_target, guided_target_age_ms = nil, 0
 local announced, announced_age_ms = nil, 0
+
+local function is_too_near(bearing_rad, range_m, margin_m)
+  local stopping_m = STOPPING_S * ahrs:groundspeed_vector():length()
+  local least_m = margin_m - TOO_NEAR_INSIDE_M
+  if param:get("OA_TYPE") ~= 0 then
+    return range_m - stopping_m * math.cos(bearing_rad) < least_m
+  end
+  -- Without BendyRuler the boat would creep past, inside the margin. Stop it while the thing is still in view.
+  local ahead_m, aside_m = range_m * math.cos(bearing_rad), range_m * math.abs(math.sin(bearing_rad))
+  return aside_m < least_m and ahead_m - stopping_m < margin_m + KEEP_IN_VIEW_M
+end
 
 local function find_trouble(mode)
   if proximity:get_status() ~= SCANS_GOOD then
     return NO_SCANS
   end
   local margin_m = param:get("AVOID_MARGIN")
-  local stopping_m = STOPPING_S * ahrs:groundspeed_vector():length()
   local closed_sectors, too_near = 0, false
   for sector = 0, SECTOR_COUNT - 1 do
     local bearing_deg, range_m = proximity:get_object_angle_and_distance(sector)
@@ -42,7 +55,7 @@ local function find_trouble(mode)
       closed_sectors = closed_sectors + 1
     end
     if range_m and SECTORS_AHEAD[sector] then
-      too_near = too_near or range_m - stopping_m * math.cos(math.rad(bearing_deg)) < margin_m - TOO_NEAR_INSIDE_M
+      too_near = too_near or is_too_near(math.rad(bearing_deg), range_m, margin_m)
     end
   end
   if closed_sectors == SECTOR_COUNT then
@@ -65,10 +78,10 @@ local function guard_arming()
 end
 
 -- Guided forgets its target on a change of mode. A near target may be only BendyRuler's detour, and is not kept.
-local function note_guided_target(mode)
+local function note_guided_target(mode, trouble)
   local distance_m, target = vehicle:get_wp_distance_m(), ahrs:get_location()
   local detour_m = param:get("OA_TYPE") == 0 and 0 or param:get("OA_BR_LOOKAHEAD") or math.huge
-  guided_target_age_ms = guided_target_age_ms + PERIOD_MS
+  guided_target_age_ms = guided_target_age_ms + (trouble and 0 or PERIOD_MS)
   if mode == GUIDED and target and distance_m and distance_m > detour_m + 1 then
     target:offset_bearing(vehicle:get_wp_bearing_deg(), distance_m)
     guided_target, guided_target_age_ms = target, 0
@@ -99,13 +112,11 @@ local function resume()
   end
 end
 
-local recalled_by_person = false
-
 local function guard_voyage(mode)
   if held and mode ~= held.mode then
     local reason = vehicle:get_control_mode_reason()
     recalled_by_person = reason == BY_RADIO or reason == BY_GROUND_STATION
-    held = nil
+    held, guided_target = nil, nil
   end
   local trouble = find_trouble(held and held.resume or mode)
   trouble_ms = trouble and trouble_ms + PERIOD_MS or 0
@@ -116,13 +127,13 @@ local function guard_voyage(mode)
     if held.resume and calm_ms >= RESUME_AFTER_MS then
       resume()
     end
-  elseif not trouble then
-    note_guided_target(mode)
-  elseif trouble_ms > trouble.patience_ms and mode ~= MANUAL and mode ~= HOLD and mode ~= LOITER then
-    -- Whoever calls a held boat home knows that it cannot see.
-    if not (recalled_by_person and (mode == RTL or mode == SMART_RTL)) then
-      hold(mode, trouble)
-    end
+    return
+  end
+  note_guided_target(mode, trouble)
+  -- Whoever calls a held boat home knows that it cannot see.
+  local is_recalled = recalled_by_person and (mode == RTL or mode == SMART_RTL)
+  if trouble and trouble_ms > trouble.patience_ms and not LEFT_ALONE[mode] and not is_recalled then
+    hold(mode, trouble)
   end
 end
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import subprocess
 import sys
 import time
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from rig.autopilot.simulator import SPARE_URL
 from rig.autopilot.voyage import Voyage
 from rig.autopilot.waters import Waters, covered, with_leaf
 from rig.processes import wait_for
@@ -181,6 +183,18 @@ def arming(run):
     return {"faults": 1 + len(DEFEATING_VALUES), "armed_with": armed_with, "unnamed": unnamed}
 
 
+def deaf(run):
+    """The autopilot boots without its proximity driver, so that only the script can refuse to arm."""
+    with run.voyage(PRX1_TYPE=0) as voyage:
+        wait_for(lambda: voyage.boat.said("PRX1_TYPE") and voyage.boat.said("seeing"))
+        command = [sys.executable, "-c", "from shorelinenet.commands.check import main; main()", "--mavlink", SPARE_URL]
+        listed = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()[1:]
+        since_s = time.monotonic()
+        armed = voyage.boat.arm()
+        voyage.sail(1)
+        return {"armed": armed, "refused_by_script": voyage.boat.said("Arm: Shoreline", since_s), "listed": listed}
+
+
 SCENARIOS = {
     "ranges": ranges,
     "buoy_auto": partial(buoy, mode="AUTO"),
@@ -195,6 +209,7 @@ SCENARIOS = {
     "current": current,
     "killed": killed,
     "arming": arming,
+    "deaf": deaf,
 }
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from rig.processes import running, wait_for
 from rig.rover_double import SHIPPED_PARAMETERS
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
+SPARE_URL = "tcp:127.0.0.1:5763"  # the simulator's SERIAL2
 MODES = {"MANUAL": 0, "HOLD": 4, "LOITER": 5, "AUTO": 10, "RTL": 11, "GUIDED": 15}
 
 _GROUND_STATION_ADDRESS = "127.0.0.1", 5760

@@ -1,6 +1,7 @@
 """The peer is a double of ArduPilot Rover, on real sockets and a pseudo-terminal."""
 
 import os
+import socket
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -166,6 +167,20 @@ def test_a_scan_is_turned_by_what_the_boat_has_turned_since_the_exposure(connect
     captured_s, rover.heading_deg = time.monotonic() + 0.1, 20
     autopilot.tell(replace(report_of(scan, captured_s), expires_s=captured_s + 60))
     assert rover.wait(SCANS, lambda message: 900 < message.distances[2] < 1100).distances[6] > 3200
+
+
+def test_a_gimbal_and_a_ground_station_are_not_taken_for_the_boat(address, stack):
+    autopilot = stack.enter_context(closing(Autopilot(f"udpin:{address}", BOAT)))
+    stack.enter_context(RoverDouble(f"udpout:{address}"))
+    others = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+    others.connect(("127.0.0.1", int(address.split(":")[1])))
+    wait_for(lambda: state_now(autopilot).attitude)
+    for system, component in [(1, 154), (255, 190)] * 5:
+        codec = common.MAVLink(None, system, component)
+        others.send(codec.heartbeat_encode(26, common.MAV_AUTOPILOT_INVALID, 0, 0, 4).pack(codec))
+        others.send(codec.attitude_encode(0, -1, 0.5, 0, 0, 0, 0).pack(codec))
+        time.sleep(0.01)
+        assert wait_for(lambda: state_now(autopilot).attitude) == (0, 0)
 
 
 @pytest.fixture

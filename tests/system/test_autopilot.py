@@ -71,6 +71,12 @@ def test_it_does_not_arm_while_blind_or_with_a_parameter_that_defeats_the_stop(r
     assert figures["armed_with"] == figures["unnamed"] == []
 
 
+def test_an_autopilot_that_ignores_scans_does_not_arm_and_the_check_says_why(run):
+    figures = run("deaf")
+    assert not figures["armed"] and figures["refused_by_script"]
+    assert [line.split()[:2] for line in figures["listed"]] == [["WRONG", "PRX1_TYPE"]]
+
+
 def test_it_stops_when_the_program_is_killed_and_can_be_called_home(run):
     figures = run("killed")
     assert figures["speed_m_s"] > 1.5 and figures["nearest_m"] >= LEAST_CLEARANCE_M
