@@ -43,13 +43,16 @@ class Lens:
         """The direction that each of [points, 2] pixels looks in, as [points, 3]."""
         focal, centre = self._in_pixels(size_wh)
         seen_x, seen_y = (points_xy[:, 0] - centre[0]) / focal[0], (points_xy[:, 1] - centre[1]) / focal[1]
+        if not self.fisheye and not any(self.distortion):
+            forward = 1 / np.sqrt(1 + seen_x * seen_x + seen_y * seen_y)
+            return np.array([forward, seen_x * forward, seen_y * forward]).T
         angles, radii = self._radial_table
         x, y = seen_x, seen_y
         for remaining in range(3 if self._has_tangential else 0, -1, -1):
             radius = np.maximum(np.sqrt(x * x + y * y), 1e-12)
-            angle = np.interp(radius, radii, angles) if self.fisheye or any(self.distortion) else np.arctan(radius)
+            angle = np.interp(radius, radii, angles)
             scale = np.sin(angle) / radius
-            rays = np.stack([np.cos(angle), x * scale, y * scale], axis=1)
+            rays = np.array([np.cos(angle), x * scale, y * scale]).T
             if remaining:
                 shift_x, shift_y = self._tangential(rays)
                 x, y = seen_x - shift_x, seen_y - shift_y
@@ -65,10 +68,10 @@ class Lens:
             seen += np.stack(self._tangential(rays), axis=1)
         return seen * focal + centre
 
-    def _in_pixels(self, size_wh: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        return np.multiply(self.focal_xy, size_wh[0]), np.multiply(self.centre_offset_xy, size_wh[0]) + np.divide(
-            size_wh, 2
-        )
+    def _in_pixels(self, size_wh: tuple[int, int]) -> tuple[tuple[float, float], tuple[float, float]]:
+        """The focal lengths and the optical centre."""
+        (width, height), (focal_x, focal_y), (offset_x, offset_y) = size_wh, self.focal_xy, self.centre_offset_xy
+        return (focal_x * width, focal_y * width), (offset_x * width + width / 2, offset_y * width + height / 2)
 
     @cached_property
     def _radial_table(self) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ starboard down, and yaw and bearings run clockwise. The level frame points where
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,7 +29,11 @@ class MountedCamera:
 
     def to_level(self, attitude: Attitude = LEVEL) -> np.ndarray:
         """Takes the lens's directions into the level frame."""
-        return rotation(*attitude) @ rotation(self.roll_deg, self.pitch_deg, self.yaw_deg)
+        return rotation(*attitude) @ self._to_boat
+
+    @cached_property
+    def _to_boat(self) -> np.ndarray:
+        return rotation(self.roll_deg, self.pitch_deg, self.yaw_deg)
 
     def attitude(self, down: np.ndarray) -> Attitude:
         """How the boat leans, if `down` is the lens's direction of gravity."""

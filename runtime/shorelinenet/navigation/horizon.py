@@ -1,5 +1,6 @@
 """What the far edge of the water says about which way is down."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ from shorelinenet.geometry.lens import Lens
 from shorelinenet.navigation.waterline import cell_size_wh
 from shorelinenet.scene.extraction import Scene
 
-_COLUMNS = 64  # sampled evenly across the frame
+_COLUMNS = 64  # or a few more, sampled evenly across the frame
 _MIN_COLUMNS = 12  # a fifth of the width: a shorter line gives no roll
 _MIN_TOLERANCE_RAD = 0.002  # a line fits to within a cell, but waves raise even a long lens's horizon by this much
 _MIN_ON_LINE_SHARE = 0.6
@@ -22,17 +23,20 @@ class FarEdge:
 
     def __init__(self, scene: Scene, lens: Lens) -> None:
         rows, columns = scene.navigable.shape
-        x = ((np.arange(_COLUMNS) + 0.5) * columns / _COLUMNS).astype(int)
-        top = scene.top_rows[x]
-        is_sky = (scene.margins.sky[:, x] > 0) & (scene.margins.water[:, x] <= 0)
-        row_numbers = np.arange(rows, dtype=np.int16)[:, None]
-        above_water = row_numbers < top
-        sky_ends = ((is_sky & above_water) * (row_numbers + 1)).max(axis=0)  # 0 in a column without sky
-        other_ends = ((~is_sky & above_water) * (row_numbers + 1)).max(axis=0)
+        step = max(columns // _COLUMNS, 1)
+        sampled = np.s_[step // 2 :: step]
+        top = scene.top_rows[sampled]
+        above = np.s_[: max(top.max(), 1), sampled]
+        is_sky = (scene.margins.sky[above] > 0) & (scene.margins.water[above] <= 0)
+        row_ends = np.arange(1, len(is_sky) + 1, dtype=np.int16)[:, None]
+        row_ends = row_ends * (row_ends <= top.astype(np.int16))
+        sky_ends = (row_ends * is_sky).max(axis=0)  # 0 in a column without sky
+        other_ends = (row_ends * ~is_sky).max(axis=0)
 
-        cell_wh = cell_size_wh(scene)
-        points_xy = np.column_stack([np.tile(x + 0.5, 2), np.concatenate([scene.edge_rows[x], sky_ends])]) * cell_wh
-        water_rays, self._sky_rays = lens.rays(points_xy, scene.size_wh).reshape(2, _COLUMNS, 3)
+        cell_wh, x = cell_size_wh(scene), np.arange(0.5, columns)[sampled]
+        points_xy = np.array([np.concatenate([x, x]), np.concatenate([scene.edge_rows[sampled], sky_ends])]).T * cell_wh
+        rays = lens.rays(points_xy, scene.size_wh)
+        water_rays, self._sky_rays = rays[: len(x)], rays[len(x) :]
         self._water_rays = water_rays[top < rows]
         self._edge_rays = water_rays[(top > 0) & (top < rows)]  # where the water ends inside the frame
         clear_from = np.maximum(top - int(_CLEAR_SKY_SHARE * rows), 0)
@@ -88,4 +92,4 @@ def down_from(horizon: np.ndarray) -> np.ndarray:
 def _elevation_deg(rays: np.ndarray, down: np.ndarray, quantile: float) -> float:
     """As the pitch that would bring a direction on to the horizon."""
     slopes = np.sort(-(rays @ down) / np.maximum(rays[:, 0], 0.1))
-    return float(np.degrees(np.arctan(slopes[min(int(quantile * len(slopes)), len(slopes) - 1)])))
+    return math.degrees(math.atan(slopes[int(quantile * len(slopes))]))

@@ -13,7 +13,7 @@ from shorelinenet.navigation.levelling import Leveller
 from shorelinenet.navigation.ranging import Ranger, Returns
 from shorelinenet.navigation.scan import SCAN_BEARINGS_DEG, Scan
 from shorelinenet.navigation.tracking import Tracker, as_obstacles, sightings_needed
-from shorelinenet.navigation.waterline import boxes_of, cell_size_wh
+from shorelinenet.navigation.waterline import box_cells, boxes_of
 from shorelinenet.scene.extraction import Obstacle, Scene
 
 _MAX_GLITTER_SHARE = 0.01  # of the frame: glitter comes in specks
@@ -118,11 +118,10 @@ def _cautious_m(returns: Returns) -> np.ndarray:
 
 def _could_be_glitter(scene: Scene, boxes: np.ndarray) -> np.ndarray:
     """Which boxes are small and have water right above them, as a glint on a wave has."""
-    left, top, right, _ = np.rint(boxes / np.tile(cell_size_wh(scene), 2)).astype(int).T
+    left, top, right, bottom = box_cells(scene, boxes).T
     middle = np.minimum((left + right) // 2, scene.navigable.shape[1] - 1)
     has_water_above = (top > 0) & scene.navigable[top - 1, middle]
-    frame_shares = np.prod((boxes[:, 2:] - boxes[:, :2]) / scene.size_wh, axis=1)
-    return has_water_above & (frame_shares <= _MAX_GLITTER_SHARE)
+    return has_water_above & ((right - left) * (bottom - top) <= _MAX_GLITTER_SHARE * scene.navigable.size)
 
 
 def _tracked_ranges(

@@ -1,5 +1,6 @@
 """From the water's edge in pixels to bearings and ranges."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,10 @@ from shorelinenet.navigation.scan import SCAN_BEARINGS_DEG
 from shorelinenet.navigation.waterline import cell_size_wh, find_waterline
 from shorelinenet.scene.extraction import Scene, hull_cells
 
-_NULL_ERROR_SHARE = 1 / 3
-_ROCKING_ALLOWANCE_RAD = 0.05
-_CLOSE_HEIGHTS = 10  # a range, in camera heights
+_NULL_ERROR_SHARE = 1 / 3  # a range that one cell changes by more than this is not given
+_ROCKING_ALLOWANCE_RAD = 0.05  # so that the scan's end stays in view as the bow dips
+_CLOSE_HEIGHTS = 10  # a range, in camera heights. Further off, the bow's edge hides nothing that could touch it
+_REMEMBERED_VIEWS = 1024  # whole degrees of roll and pitch
 
 
 class Returns(NamedTuple):
@@ -48,22 +50,24 @@ class Ranger:
             )
         turn = np.radians(SCAN_BEARINGS_DEG)
         rim = np.column_stack([np.cos(turn), np.sin(turn)]) * self.max_range_m
+        self._in_view_at = lru_cache(_REMEMBERED_VIEWS)(self._find_view)
         self._probes = np.column_stack([np.vstack([rim, 0.6 * rim]), np.full(2 * len(rim), height_m)])
 
     def fits(self, scene: Scene) -> bool:
         return (scene.size_wh, scene.navigable.shape) == (self._size_wh, self._grid_shape)
 
     def returns(self, scene: Scene, boxes: np.ndarray, attitude: Attitude) -> Returns:
-        line = find_waterline(scene, boxes, self._hull)
+        points_xy, owners, cut_off = find_waterline(scene, boxes, self._hull)
         # A box that smaller ones cover has no points of its own: it gets the middle of its foot.
-        bare = np.flatnonzero(np.bincount(line.owners + 1, minlength=len(boxes) + 1)[1:] == 0)
-        points_xy = np.vstack([line.points_xy, np.column_stack([boxes[bare, ::2].mean(axis=1), boxes[bare, 3]])])
+        if len(bare := (np.bincount(owners + 1, minlength=len(boxes) + 1)[1:] == 0).nonzero()[0]):
+            points_xy = np.vstack([points_xy, np.column_stack([boxes[bare, ::2].mean(axis=1), boxes[bare, 3]])])
+            owners, cut_off = np.append(owners, bare), np.append(cut_off, np.zeros(len(bare), bool))
         bearings_deg, dips = self._camera.on_water(points_xy, self._size_wh, attitude)
         ranges_m = np.divide(self._camera.height_m, dips, out=np.full(len(dips), np.inf), where=dips > 0)
         # A bank that leaves by a corner of the frame is passing, not closing.
         ahead = np.abs(points_xy[:, 0] / self._size_wh[0] - 0.5) < 0.25
-        under_bow = np.append(line.cut_off, np.zeros(len(bare), bool)) & ahead & (dips > 1 / _CLOSE_HEIGHTS)
-        return Returns(bearings_deg, ranges_m, np.append(line.owners, bare), under_bow)
+        under_bow = cut_off & ahead & (dips > 1 / _CLOSE_HEIGHTS)
+        return Returns(bearings_deg, ranges_m, owners, under_bow)
 
     def locate(self, returns: Returns, count: int) -> tuple[np.ndarray, np.ndarray]:
         """For each obstacle, the bearing of its waterline's middle and the range to its nearest point."""
@@ -92,12 +96,16 @@ class Ranger:
         # Close by, a cell spans more than a degree, and must leave no gaps.
         half_deg = np.degrees(self._cell_rad[0] / 2) * np.minimum(1 + self._camera.height_m / ranges_m, 3)
         nearest_m = np.full(len(SCAN_BEARINGS_DEG), np.inf)
-        for edge_deg in (bearings_deg - half_deg, bearings_deg, bearings_deg + half_deg):
-            np.minimum.at(nearest_m, np.rint(edge_deg - SCAN_BEARINGS_DEG[0]).astype(int) % len(nearest_m), ranges_m)
+        edges_deg = np.concatenate([bearings_deg - half_deg, bearings_deg, bearings_deg + half_deg])
+        beams = np.rint(edges_deg - SCAN_BEARINGS_DEG[0]).astype(int) % len(nearest_m)
+        np.minimum.at(nearest_m, beams, np.concatenate([ranges_m] * 3))
         return nearest_m
 
     def in_view(self, attitude: Attitude) -> np.ndarray:
-        """The scan's bearings along which the water shows out to the full range."""
+        """The scan's bearings along which the water shows out to the full range. Do not change the array."""
+        return self._in_view_at(Attitude(round(attitude.roll_deg), round(attitude.pitch_deg)))
+
+    def _find_view(self, attitude: Attitude) -> np.ndarray:
         shares = self._camera.in_frame(self._probes, self._size_wh, attitude) / self._size_wh
         visible = ((shares >= 0) & (shares < 1)).all(axis=1)
         if self._hull is not None:

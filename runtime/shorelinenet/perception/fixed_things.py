@@ -57,11 +57,11 @@ class FixedThingCheck:
         always_water, never_water = water.all(axis=0), ~water.any(axis=0)
         if np.count_nonzero(always_water) < _MIN_CELLS or np.count_nonzero(never_water & below) < _MIN_CELLS:
             return None
-        if (water_change := np.percentile(change[always_water], 75)) < _MIN_WATER_CHANGE:
+        if (water_change := _quantile(change[always_water], 0.75)) < _MIN_WATER_CHANGE:
             return None
         still = change <= max(_MIN_STILL_CHANGE, _STILL_SHARE * water_change)
         has_moved = (
-            np.median(np.ptp(edge_shares, axis=0)) >= _MOVED_EDGE_SHARE
+            _quantile(np.ptp(edge_shares, axis=0), 0.5) >= _MOVED_EDGE_SHARE
             or np.mean(change[never_water] >= _MOVED_CHANGE) >= _MOVED_SHARE
         )
 
@@ -75,6 +75,11 @@ class FixedThingCheck:
         return None
 
 
+def _quantile(values: np.ndarray, share: float) -> float:
+    """NumPy's own takes longer than this whole check."""
+    return float(np.sort(values)[int(share * len(values))])
+
+
 def _as_cells(grid: np.ndarray) -> np.ndarray:
     return cv2.resize(grid.view(np.uint8), _CELLS_WH, interpolation=cv2.INTER_NEAREST).view(bool)
 
@@ -85,4 +90,4 @@ def _is_fixed(thing: np.ndarray, reach: np.ndarray, still: np.ndarray) -> bool:
 
 
 def _has_changed(cells: np.ndarray, then: np.ndarray, now: np.ndarray) -> bool:
-    return bool(np.percentile(cv2.absdiff(then, now)[cells], 75) > _RELEASE_CHANGE)
+    return _quantile(cv2.absdiff(then, now)[cells], 0.75) > _RELEASE_CHANGE

@@ -40,10 +40,15 @@ class FreezeCheck:
     def _repeats(self, sample: np.ndarray, time_s: float) -> bool:
         if not self._count:
             return False
-        differences = cv2.absdiff(self._history, np.tile(sample, (_HISTORY_FRAMES, 1)))
-        by_row = cv2.reduce(differences.reshape(-1, _COLUMNS), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)
-        quiet_rows = np.sort(by_row.reshape(_HISTORY_FRAMES, _ROWS), axis=1)[:, :-_CAPTION_ROWS]
-        levels = quiet_rows.sum(axis=1) / (quiet_rows.shape[1] * _COLUMNS)
-        from_last = levels[(self._count - 1) % _HISTORY_FRAMES]
-        from_any = levels[self._times_s >= time_s - _HISTORY_S].min(initial=from_last)
-        return bool(from_any <= max(_SAME_LEVELS, min(_ECHO_LEVELS, _ECHO_SHARE * from_last)))
+        last_slot = (self._count - 1) % _HISTORY_FRAMES
+        is_recent = self._times_s >= min(time_s - _HISTORY_S, self._times_s[last_slot])
+        mask = is_recent.view(np.uint8)[None]
+        slots = cv2.batchDistance(sample[None], self._history, cv2.CV_32S, normType=cv2.NORM_L1, K=1, mask=mask)[1]
+        last, likest = self._history[last_slot], self._history[int(slots.item())]
+        from_last, from_likest = _difference_levels(sample, last), _difference_levels(sample, likest)
+        return min(from_last, from_likest) <= max(_SAME_LEVELS, min(_ECHO_LEVELS, _ECHO_SHARE * from_last))
+
+
+def _difference_levels(one: np.ndarray, other: np.ndarray) -> float:
+    by_row = cv2.absdiff(one, other).reshape(_ROWS, _COLUMNS).sum(axis=1).tolist()
+    return sum(sorted(by_row)[:-_CAPTION_ROWS]) / ((_ROWS - _CAPTION_ROWS) * _COLUMNS)

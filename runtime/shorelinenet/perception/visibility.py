@@ -54,11 +54,13 @@ def visibility_fault(
     if np.count_nonzero(judged) < _MIN_JUDGED_TILES:
         judged = ~hull
     levels = grey.astype(np.float32)
-    brightness = _tile_means(levels)
+    width, height = THUMBNAIL_WH
+    flat = cv2.resize(levels, (width // _STRIP_LENGTH_PX, height // _STRIP_WIDTH_PX), interpolation=cv2.INTER_AREA)
+    brightness = _tile_means(flat)
     if _share(brightness <= _DARK_LEVEL, judged) >= _DARK_SHARE:
         return _DARK
 
-    structure, noise = _structure_and_noise(levels)
+    structure, noise = _structure_and_noise(levels, flat)
     blank = judged & (structure < np.maximum(_BLANK_STRUCTURE, _BLANK_NOISES * noise))
     sure = ~hull & (structure >= np.maximum(_SURE_STRUCTURE, _SURE_NOISES * noise))
     is_blind = _has_unseen_directions(sure, judged) or _focus(levels) < _MIN_FOCUS
@@ -82,13 +84,13 @@ def _curvature(levels: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     return _tile_means(np.abs(cv2.filter2D(levels, -1, kernel, borderType=cv2.BORDER_REFLECT)))
 
 
-def _structure_and_noise(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _structure_and_noise(levels: np.ndarray, flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each tile. Strips cancel noise, and keep ripples, which lie flat, and reflections, which stand upright."""
     width, height = THUMBNAIL_WH
-    flat = cv2.resize(levels, (width // _STRIP_LENGTH_PX, height // _STRIP_WIDTH_PX), interpolation=cv2.INTER_AREA)
     upright = cv2.resize(levels, (width // _STRIP_WIDTH_PX, height // _STRIP_LENGTH_PX), interpolation=cv2.INTER_AREA)
     structure = np.maximum(_curvature(flat, _CURVATURE.T), _curvature(upright, _CURVATURE))
-    return structure, np.minimum(_NOISE_GAIN * _curvature(levels, _CURVATURE.T * _CURVATURE), _MAX_NOISE)
+    grain = cv2.filter2D(levels[::3] - 2 * levels[1::3] + levels[2::3], -1, _CURVATURE)  # curvature both ways
+    return structure, np.minimum(_NOISE_GAIN * _tile_means(np.abs(grain)), _MAX_NOISE)
 
 
 def _has_unseen_directions(sure: np.ndarray, judged: np.ndarray) -> bool:
