@@ -1,23 +1,36 @@
-"""Make a trained model the bundled one: python -m shorelinenet_export.bundle MODEL DATA_SET..."""
+"""Make a trained model the bundled one of its kind: python -m shorelinenet_export.bundle MODEL DATA_SET..."""
 
 import argparse
 import io
+import logging
 import sys
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from onnx import ModelProto
 
 from shorelinenet.commands import Parser, run_command
 from shorelinenet.core.images import read_image
 from shorelinenet.core.model_format import MODELS_DIR
 from shorelinenet.core.resize import network_input
 from shorelinenet.inference import parity
-from shorelinenet.inference.choice import BUNDLED_FLOAT_ONNX, BUNDLED_INT8_ONNX
+from shorelinenet.inference.choice import BUNDLED_FLOAT_ONNX, BUNDLED_INT8_ONNX, BUNDLED_LARGE_HEAD
 from shorelinenet.inference.engines import graph, quantise
+from shorelinenet.inference.large.joining import joined
 from shorelinenet.sources.sampling import spread
-from shorelinenet_export import keras_source, onnx_target, origin, tflite_target
-from shorelinenet_export.command import write
-from shorelinenet_train import BUNDLED_WEIGHTS
+from shorelinenet_export import keras_source, onnx_target, tflite_target
+from shorelinenet_export.source_model import MAX_FRAMES, SourceModel, calibrated
+from shorelinenet_export.writing import write_whole
+from shorelinenet_train import BUNDLED_WEIGHTS, LARGE_WEIGHTS
 from shorelinenet_train.data.datasets import open_data_set, with_validation
+
+if TYPE_CHECKING:
+    import keras
+
+log = logging.getLogger("shorelinenet_export")  # run as a script, this module has no name under it
 
 
 def _deflated(path: Path) -> bytes:
@@ -30,21 +43,43 @@ def _deflated(path: Path) -> bytes:
 
 
 def _bundle(options: argparse.Namespace) -> int:
-    weights = _deflated(options.model)
     keras_model = keras_source.load(options.model)
+    is_large = keras_model.name == "large"
+    files = _large_files(keras_model, options.data) if is_large else _fast_files(keras_model, options.data)
+    paths = {MODELS_DIR / name: content for name, content in files.items()}
+    paths[LARGE_WEIGHTS if is_large else BUNDLED_WEIGHTS] = _deflated(options.model)
+    for path, content in paths.items():
+        write_whole(path, content)  # version control keeps the earlier ones
+        log.info("wrote %s (%.1f MB)", path, len(content) / 1e6)
+    return 0
+
+
+def _calibrated(model: ModelProto, keras_model: "keras.Model", roots: Sequence[Path]) -> SourceModel:
+    """On an equal number of training frames from each data set."""
+    inputs: list[np.ndarray] = []
+    for root in roots:
+        samples = with_validation(open_data_set(root, trust_masks=True)).train
+        paths = (samples[index].image_path for index in spread(len(samples), max(1, MAX_FRAMES // len(roots))))
+        inputs += (network_input(read_image(path), graph.input_size_wh(model)) for path in paths)
+    return calibrated(model, keras_model, inputs, "the training lists")
+
+
+def _fast_files(keras_model: "keras.Model", roots: Sequence[Path]) -> dict[str, bytes]:
     model = keras_source.float_onnx(keras_model)
-    samples = [sample for root in options.data for sample in with_validation(open_data_set(root)).train]
-    inputs = [
-        network_input(read_image(samples[index].image_path), graph.input_size_wh(model))
-        for index in spread(len(samples), origin.MAX_FRAMES)
-    ]
-    source = origin.calibrated(model, keras_model, inputs, "the training lists")
+    source = _calibrated(model, keras_model, roots)
     files = tflite_target.export(source)
     files |= onnx_target.checked(source, BUNDLED_INT8_ONNX.name, quantise.for_onnxruntime(model), parity.INT8)
-    files |= onnx_target.checked(source, BUNDLED_FLOAT_ONNX.name, graph.halved(model), parity.FLOAT)
-    write(files, MODELS_DIR)
-    write({BUNDLED_WEIGHTS.name: weights}, BUNDLED_WEIGHTS.parent)
-    return 0
+    return files | onnx_target.checked(source, BUNDLED_FLOAT_ONNX.name, graph.halved(model), parity.FLOAT)
+
+
+def _large_files(keras_model: "keras.Model", roots: Sequence[Path]) -> dict[str, bytes]:
+    """The head alone, with its kernels stored as float16."""
+    head = keras_source.float_onnx(keras_model)
+    arrays = {name: a.astype(np.float16) if a.ndim == 4 else a for name, a in graph.constants(head).items()}
+    head = graph.rewritten(head, list(head.graph.node), arrays)
+    whole = joined(head)
+    onnx_target.checked(_calibrated(whole, keras_model, roots), BUNDLED_LARGE_HEAD.name, whole, parity.FLOAT)
+    return {BUNDLED_LARGE_HEAD.name: head.SerializeToString()}
 
 
 if __name__ == "__main__":

@@ -16,25 +16,27 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 from shorelinenet.core.model_format import INPUT_NAME, OUTPUT_NAME
 from shorelinenet.inference.engines import graph
+from shorelinenet.inference.large.dino import FEATURES_NAME, FLOAT_FRAME_NAME
 
 _OPSET = 17
 
 
 def load(path: Path, size_wh: tuple[int, int] | None = None) -> keras.Model:
+    """The model in the .keras file `path`, ready to convert at its own input size or at `size_wh`."""
     return networks.rebuilt(networks.load_model(path), size_wh)
 
 
 def float_onnx(model: keras.Model) -> onnx.ModelProto:
-    """The portable graph, not yet calibrated."""
+    """The portable graph of `model`, not yet calibrated. A large one's is its head, still without the encoder."""
     function = _traced(model)
     converted = _simplified(tf2onnx.convert.from_function(function, function.input_signature, opset=_OPSET)[0])
     del converted.opset_import[:]
     converted.opset_import.append(helper.make_opsetid("", _OPSET))
 
-    (rgb,), (scores,) = converted.graph.input, converted.graph.output
+    (rgb, *_), (scores,) = converted.graph.input, converted.graph.output
     names = {node.output[0]: f"{node.op_type.lower()}_{index}" for index, node in enumerate(converted.graph.node)}
-    names |= {INPUT_NAME: "rgb_float", scores.name: OUTPUT_NAME, "": ""}
-    nodes = [helper.make_node("Cast", [INPUT_NAME], ["rgb_float"], to=TensorProto.FLOAT)]
+    names |= {INPUT_NAME: FLOAT_FRAME_NAME, FEATURES_NAME: FEATURES_NAME, scores.name: OUTPUT_NAME, "": ""}
+    nodes = [helper.make_node("Cast", [INPUT_NAME], [FLOAT_FRAME_NAME], to=TensorProto.FLOAT)]
     arrays, old_arrays = {}, graph.constants(converted)
     for node in converted.graph.node:
         node.name = node.output[0] = names[node.output[0]]
@@ -53,16 +55,22 @@ def float_onnx(model: keras.Model) -> onnx.ModelProto:
 
 
 def float_tflite(model: keras.Model) -> bytes:
+    """The contents of a float TFLite file of `model`."""
     function = _traced(model)
     frozen = convert_variables_to_constants_v2(function.get_concrete_function())
     return tf.lite.TFLiteConverter.from_concrete_functions([frozen], function).convert()
 
 
 def _traced(model: keras.Model) -> "tf.types.experimental.PolymorphicFunction":
-    shape = model.input_shape[1:]
+    view = networks.rebuilt(model)
+    shapes = dict(zip((INPUT_NAME, FEATURES_NAME), (tensor.shape[1:] for tensor in model.inputs), strict=False))
     # Traced with a batch of one, Keras turns a broadcast sum into a bias, which derails tf2onnx.
-    any_batch = tf.function(networks.rebuilt(model), input_signature=[tf.TensorSpec((None, *shape))])
-    return tf.function(lambda rgb: any_batch(rgb), input_signature=[tf.TensorSpec((1, *shape), name=INPUT_NAME)])
+    any_batch = tf.function(
+        lambda *inputs: view(list(inputs) if len(inputs) > 1 else inputs[0]),
+        input_signature=[tf.TensorSpec((None, *shape)) for shape in shapes.values()],
+    )
+    signature = [tf.TensorSpec((1, *shape), name=name) for name, shape in shapes.items()]
+    return tf.function(lambda *inputs: any_batch(*inputs), input_signature=signature)
 
 
 def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:

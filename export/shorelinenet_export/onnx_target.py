@@ -7,17 +7,19 @@ from onnx import ModelProto
 from shorelinenet.inference import parity
 from shorelinenet.inference.backends.onnx import OnnxBackend
 from shorelinenet.inference.engines import quantise
-from shorelinenet_export.origin import Origin
+from shorelinenet_export.source_model import SourceModel
 
 
-def export(origin: Origin) -> dict[str, bytes]:
-    return {
-        **checked(origin, "model.onnx", origin.graph, parity.FLOAT),
-        **checked(origin, "model.int8.onnx", quantise.for_onnxruntime(origin.graph), parity.INT8),
-    }
+def export(source: SourceModel) -> dict[str, bytes]:
+    """The files by name, each of which has passed the gate."""
+    files = checked(source, "model.onnx", source.graph, parity.FLOAT)
+    if not source.is_large:
+        files |= checked(source, "model.int8.onnx", quantise.for_onnxruntime(source.graph), parity.INT8)
+    return files
 
 
-def checked(origin: Origin, name: str, model: ModelProto, tolerance: parity.Tolerance) -> dict[str, bytes]:
+def checked(source: SourceModel, name: str, model: ModelProto, tolerance: parity.Tolerance) -> dict[str, bytes]:
+    """`model` as the file `name`, if under ONNX Runtime it agrees with `source` within `tolerance`."""
     content = model.SerializeToString()
-    origin.gate(name, OnnxBackend(content, Path(name), threads=1), tolerance)
+    source.gate(name, OnnxBackend(content, Path(name), threads=1), tolerance)
     return {name: content}

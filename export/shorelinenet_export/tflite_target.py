@@ -2,6 +2,7 @@
 
 from copy import copy
 from pathlib import Path
+from typing import Any
 
 import flatbuffers
 import keras
@@ -18,15 +19,17 @@ from shorelinenet.inference.backends.tflite import TFLiteBackend, sealed
 from shorelinenet.inference.engines import graph
 from shorelinenet.inference.engines.rounding import rounded_weights
 from shorelinenet_export import calibration, keras_source
-from shorelinenet_export.origin import Origin
+from shorelinenet_export.source_model import SourceModel
 
 _NAME = "model.tflite"
+_NORMALISING = schema.BuiltinOperator.MUL, schema.BuiltinOperator.ADD
 _AXES_TO_ONNX = {schema.BuiltinOperator.CONV_2D: (0, 3, 1, 2), schema.BuiltinOperator.DEPTHWISE_CONV_2D: (3, 0, 1, 2)}
 
 
-def export(origin: Origin) -> dict[str, bytes]:
-    content = int8_tflite(origin.keras_model, origin.graph)
-    origin.gate(_NAME, TFLiteBackend(content, Path(_NAME), threads=1), parity.INT8)
+def export(source: SourceModel) -> dict[str, bytes]:
+    """The file by name, which has passed the gate."""
+    content = int8_tflite(source.keras_model, source.graph)
+    source.gate(_NAME, TFLiteBackend(content, Path(_NAME), threads=1), parity.INT8)
     return {_NAME: content}
 
 
@@ -66,10 +69,23 @@ def int8_tflite(model: keras.Model, calibrated: ModelProto) -> bytes:
     quantised = mlir_quantize(_packed(flat), fully_quantize=True, input_data_type=int8, output_data_type=int8)
     flat = schema.ModelT.InitFromPackedBuf(quantised, 0)
     (body,) = flat.subgraphs
+    _drop_normalisation(flat)
     names = {body.inputs[0]: INPUT_NAME, body.outputs[0]: OUTPUT_NAME}
     for index, tensor in enumerate(body.tensors):
         tensor.name = names.get(index, f"t{index}")
     return sealed(_packed(flat))
+
+
+def _drop_normalisation(flat: Any) -> None:
+    """Start the graph after its first multiplication and sum, which saves two passes over the frame.
+
+    Their ranges keep every grey level, so in int8 they change the scale and the zero point, but not one byte.
+    """
+    (body,) = flat.subgraphs
+    while flat.operatorCodes[body.operators[0].opcodeIndex].builtinCode in _NORMALISING:
+        body.inputs = body.operators.pop(0).outputs
+    for signature in flat.signatureDefs or ():
+        signature.inputs[0].tensorIndex = body.inputs[0]
 
 
 def _add_constant(tensors: list[schema.TensorT], buffers: list[schema.BufferT], like: int, values: np.ndarray) -> int:

@@ -18,7 +18,7 @@ from shorelinenet.inference.backends.onnx import OnnxBackend
 from shorelinenet.inference.choice import BUNDLED_FLOAT_ONNX, BUNDLED_TFLITE, open_backend
 from shorelinenet.inference.engines import graph, quantise
 from shorelinenet.sources.base import silence_opencv
-from shorelinenet_export import calibration, command, origin
+from shorelinenet_export import calibration, command, source_model
 from shorelinenet_train import BUNDLED_WEIGHTS
 
 BUILD_PY = Path(__file__).parents[2] / "export" / "build.py"
@@ -30,8 +30,8 @@ def export(tmp_path, monkeypatch, caplog, capsys):
     """Runs the command in an empty folder, on few frames, and returns its exit code and all that it said."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(command, "_DEFAULT_FOLDERS", command._DEFAULT_FOLDERS[:1])  # not the developer's own frames
-    monkeypatch.setattr(origin, "_MIN_CALIBRATION_FRAMES", 8)
-    monkeypatch.setattr(origin, "_MIN_CHECK_FRAMES", 4)
+    monkeypatch.setattr(source_model, "_MIN_CALIBRATION_FRAMES", 8)
+    monkeypatch.setattr(source_model, "_MIN_CHECK_FRAMES", 4)
     caplog.set_level(logging.INFO, "shorelinenet_export")
     return lambda *arguments: (command.main(list(map(str, arguments))), caplog.text + capsys.readouterr().err)
 
@@ -112,8 +112,8 @@ def test_a_file_that_fails_the_gate_leaves_the_earlier_one(export, rendered_set,
 def test_a_kill_while_writing_leaves_the_earlier_file(tmp_path):
     (tmp_path / "model.onnx").write_text("earlier")
     script = (
-        "import os, pathlib; from shorelinenet_export import command; os.fsync = lambda _: os.kill(os.getpid(), 9);"
-        "command.write({'model.onnx': b'new'}, pathlib.Path())"
+        "import os, pathlib; from shorelinenet_export import writing; os.fsync = lambda _: os.kill(os.getpid(), 9);"
+        "writing.write_models({'model.onnx': b'new'}, pathlib.Path())"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == -9
     assert (tmp_path / "model.onnx").read_text() == "earlier"
@@ -145,6 +145,7 @@ def test_with_neither_tensorflow_nor_tensorrt_it_says_how_to_finish_on_the_devic
         ("--target onnx --model good.onnx --size 500x300", "divide by 64"),
         ("--target onnx --model good.onnx --out junk.onnx", "junk.onnx"),
         ("--target tflite --precision fp16", "--precision goes with"),
+        ("--target tflite --model large", "no int8 form"),
     ],
 )
 def test_a_mistake_is_named(export, arguments, words):
@@ -178,3 +179,23 @@ def test_the_papers_network_converts_to_every_target(tmp_path):
         assert result.pixel_agreement > (0.999 if name == "model.onnx" else 0.8), name
     assert_all_on_xnnpack(tmp_path / "model.tflite")
     assert_obeys_tensorrt_10(quantise.for_tensorrt(graph.load_float_graph(tmp_path / "model.onnx", (96, 64))))
+
+
+def test_an_export_loses_neither_an_earlier_model_nor_its_own_source(export):
+    shutil.copy(BUNDLED_FLOAT_ONNX, "model.onnx")
+    Path("model.int8.onnx").write_text("earlier")
+    for _ in range(2):  # the same export again leaves no further copy
+        code, said = export("--target", "onnx", "--model", "model.onnx", "--size", "256x192")
+        assert code == 0, said
+        assert listing() == ["model.int8.earlier-1.onnx", "model.int8.onnx", "model.new-1.onnx", "model.onnx"]
+    assert Path("model.onnx").read_bytes() == BUNDLED_FLOAT_ONNX.read_bytes()
+    assert Path("model.int8.earlier-1.onnx").read_text() == "earlier"
+    assert open_backend(Path("model.new-1.onnx")).input_size_wh == (256, 192)
+
+
+def test_the_large_model_becomes_an_fp16_plan_through_the_gate(export, tmp_path):
+    with tensorrt_double(tmp_path):
+        code, said = export("--target", "tensorrt", "--model", "large", "--size", "192x192", "--out", "large")
+        assert (code, listing("large")) == (0, ["model.fp16.onnx", "model.plan"]), said
+    assert "checking against keras" in said
+    assert graph.is_float_only(graph.load_float_graph(Path("large/model.fp16.onnx")))  # as the Jetson reads it

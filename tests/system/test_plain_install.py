@@ -11,7 +11,7 @@ import pytest
 
 from shorelinenet import Detector
 from shorelinenet_train.data.datasets import open_data_set
-from shorelinenet_train.evaluation.figures import Tally, score_frame
+from shorelinenet_train.evaluation.figures import PooledFigures, score_frame
 from shorelinenet_train.evaluation.scoring import evaluate
 
 ROOT = Path(__file__).parents[2]
@@ -77,12 +77,12 @@ def test_the_bundled_model_keeps_its_accuracy_on_mastr1325(commands, real_data, 
     outputs = "--masks", tmp_path / "masks", "--jsonl", "-"
     result = run(commands / "shoreline-run", "--input", tmp_path / "frames", *outputs)
     records = {record["source"]: record for record in map(json.loads, result.stdout.splitlines())}
-    tally = Tally()
+    pooled = PooledFigures()
     for sample in samples:
         mask = cv2.imread(str(tmp_path / "masks" / f"{sample.image_path.stem}.png"), cv2.IMREAD_UNCHANGED)
         boxes = [obstacle["box_xyxy"] for obstacle in records[sample.image_path.name]["obstacles"]]
-        tally.add(score_frame(sample.read_label(), mask, boxes))
-    figures = tally.figures()
+        pooled.add(score_frame(sample.read_label(), mask, boxes))
+    figures = pooled.figures()
     assert figures["objects"] == 185
     floors = {"miou": 98.1, "obstacle_f1": 72, "found": 140, "boxed": 130}
     assert all(figures[name] >= floor for name, floor in floors.items()), figures

@@ -58,3 +58,11 @@ def test_training_from_imagenet_learns(rendered_set, tmp_path):
     history = json.loads((tmp_path / "history.json").read_text())
     assert history[-1]["loss"] < 0.7 * history[0]["loss"]
     assert load_model(tmp_path / "last.keras").output_shape == (None, 64, 64, 3)
+
+
+def test_a_large_network_grows_from_the_fast_one_and_keeps_its_encoder_out_of_its_file(rendered_set, tmp_path):
+    options = ["--arch", "large", "--size", "192x192", "--epochs", "4", "--batch-size", "2"]
+    assert train(["--data", str(rendered_set), "--out", str(tmp_path), *options]) == 0
+    model = load_model(tmp_path / "last.keras")
+    assert model.get_layer("context_head").get_weights()[0].any()  # it starts at zero
+    assert model.count_params() < 2_000_000

@@ -24,6 +24,8 @@ BACKEND_NAMES = ("tflite", "onnx", "tensorrt")
 BUNDLED_TFLITE = MODELS_DIR / "model.tflite"
 BUNDLED_INT8_ONNX = MODELS_DIR / "model.int8.onnx"
 BUNDLED_FLOAT_ONNX = MODELS_DIR / "model.fp16.onnx"
+BUNDLED_LARGE_HEAD = MODELS_DIR / "large.head.onnx"
+LARGE = Path("large")  # names the bundled large model wherever a model file is named
 
 _BACKEND_BY_SUFFIX = {
     ".tflite": "tflite",
@@ -50,9 +52,21 @@ def choose(model_path: Path | None, backend: str | None, threads: int | None) ->
         threads = max(1, min(cv2.getNumberOfCPUs() - 1, 4))
     elif threads < 1:
         raise ShorelineError(f"threads must be 1 or more, not {threads}")
+    if model_path == LARGE:
+        path = large_model_path()
+        return _open(_backend_for(path, backend), path, threads), "to run the large model"
     if model_path is not None:
         return _open(_backend_for(model_path, backend), model_path, threads), f"to run {model_path}"
     return (_open(backend, None, threads), "as asked") if backend else _best(threads)
+
+
+def large_model_path() -> Path:
+    """The bundled large model as an ONNX file. The first call downloads its encoder."""
+    try:
+        from shorelinenet.inference.large.joining import joined_file
+    except ImportError as error:
+        raise ShorelineError(f"the large model needs {error.name}: in the clone, run pip install '.[large]'") from error
+    return joined_file(BUNDLED_LARGE_HEAD)
 
 
 def _backend_for(path: Path, backend: str | None) -> str:

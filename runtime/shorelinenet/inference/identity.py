@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shorelinenet.inference.backends.base import Backend
-from shorelinenet.inference.choice import BUNDLED_TFLITE
+from shorelinenet.inference.choice import BUNDLED_LARGE_HEAD, BUNDLED_TFLITE, LARGE
 
 
 class ModelIdentity(NamedTuple):
@@ -18,5 +18,6 @@ def identify(model: str | Path | Backend | None) -> ModelIdentity:
     if isinstance(model, Backend):
         return ModelIdentity(model.name, None)
     path = BUNDLED_TFLITE if model is None else Path(model)
-    digest = hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+    weights = BUNDLED_LARGE_HEAD if path == LARGE else path
+    digest = hashlib.sha256(weights.read_bytes()).hexdigest() if weights.is_file() else None
     return ModelIdentity("bundled" if model is None else path.name, digest)

@@ -3,7 +3,7 @@ import pytest
 
 from shorelinenet import OBSTACLE, SKY, WATER
 from shorelinenet_train.data.labels import IGNORE, NOT_WATER
-from shorelinenet_train.evaluation.figures import Tally, score_frame
+from shorelinenet_train.evaluation.figures import PooledFigures, score_frame
 
 
 def seascape():
@@ -13,9 +13,9 @@ def seascape():
 
 
 def figures(label, mask, boxes=()):
-    tally = Tally()
-    tally.add(score_frame(label, mask, boxes))
-    return tally.figures()
+    pooled = PooledFigures()
+    pooled.add(score_frame(label, mask, boxes))
+    return pooled.figures()
 
 
 def test_iou_and_edge_error_when_the_land_reaches_two_rows_too_far():
@@ -45,8 +45,8 @@ def test_found_missed_false_and_boxed():
     assert result["obstacle_f1"] == 50
 
 
-def test_water_only_labels_give_water_iou_alone():
+def test_water_only_labels_give_only_the_figures_of_water():
     label = np.where(seascape() == WATER, WATER, NOT_WATER).astype(np.uint8)
     mask = seascape()
     mask[20:] = WATER
-    assert figures(label, mask) == {"frames": 1, "water_iou": 75}
+    assert figures(label, mask) == {"frames": 1, "water_iou": 75, "edge_error_px": 20, "false_per_frame": 0}

@@ -10,6 +10,8 @@ from shorelinenet_train.data.labels import IGNORE, NOT_WATER, OBJECT
 from shorelinenet_train.models import mobilenet, networks
 from shorelinenet_train.training import history, losses
 from shorelinenet_train.training.batches import batches
+from shorelinenet_train.training.examples import Examples
+from shorelinenet_train.training.lessons import FastLessons, PaperLessons
 from shorelinenet_train.training.prepare import prepare
 from shorelinenet_train.training.sky_teacher import split_not_water
 
@@ -78,21 +80,23 @@ def test_a_teacher_that_wavers_on_dark_trees_still_labels_them_land():
 @pytest.mark.parametrize("arch", ["fast", "paper"])
 def test_batches_depend_on_seed_and_step_alone(rendered_set, tmp_path, arch):
     frames = prepare(open_data_set(rendered_set).train, tmp_path, lambda: pytest.fail("three classes need no teacher"))
-    unbroken = batches(frames, arch, (256, 192), 24, 5, enumerate([(192, 128)] * 2))
-    first, second = next(unbroken), next(unbroken)
-    resumed = next(batches(frames, arch, (256, 192), 24, 5, [(1, (192, 128))]))
+    if arch == "fast":
+        lessons = FastLessons(Examples(frames, (256, 192)), (256, 192))
+    else:
+        lessons = PaperLessons(frames, (192, 128), focal=True)
+    first, second = batches(lessons, 24, 5, range(1, 3))
+    (resumed,) = batches(lessons, 24, 5, range(2, 3))
     assert all(map(np.array_equal, second, resumed))
     assert not np.array_equal(first[0], second[0])
     assert np.isfinite(first[1]).all()
 
 
 @pytest.mark.parametrize(
-    ("iou_by_step", "is_no_gain"),
-    [({0: 99, 5: 98, 9: 99}, True), ({0: 97, 5: 98, 9: 96}, False), ({5: 99, 9: 98}, False), ({0: None}, False)],
+    ("iou_by_step", "is_best"), [({0: 99, 5: 97, 9: 98}, True), ({5: 99, 9: 98}, False), ({5: None}, True)]
 )
-def test_a_fine_tuning_that_gained_nothing_is_told_apart(iou_by_step, is_no_gain):
+def test_the_best_checkpoint_is_the_best_of_those_trained(iou_by_step, is_best):
     record = [{"step": step, "sets": {"lake": {"water_iou": iou}} if iou else {}} for step, iou in iou_by_step.items()]
-    assert history.is_no_gain(record) == is_no_gain
+    assert history.is_last_best(record) == is_best
 
 
 def test_a_rebuilt_model_keeps_its_answers_and_saves_whole(tmp_path):

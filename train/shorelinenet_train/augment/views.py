@@ -13,6 +13,7 @@ from shorelinenet_train.data.labels import IGNORE, OBJECT
 Labelled = tuple[np.ndarray, np.ndarray]
 
 _UNDER_BOW_SHARE = 0.6  # of the views of a near object
+_MAX_DOUBT_SHARE = 0.04  # of a dry view, which may be unsure along its skyline, or show a little water
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -60,15 +61,17 @@ def random_view(
     roll_deg = rng.uniform(-18, 18) if rng.random() < 0.33 else rng.normal(0, 1.0)
     if kind < 0.35:  # the frame as it is, with no resampling to soften it and no edge lost
         shares_wh, roll_deg = np.ones(2), 0.0
-    elif kind < 0.79:  # another lens
+    elif kind < 0.8:  # another lens
         shares_wh = np.minimum(log_uniform(rng, 0.6, 1.15) * np.exp(rng.uniform(-0.18, 0.18, 2)), 1.15)
-    elif kind < 0.87:  # a portrait frame
+    elif kind < 0.86:  # a portrait frame
         shares_wh = np.array([rng.uniform(0.35, 0.65), rng.uniform(0.85, 1.0)])
+    elif kind < 0.91:  # a long lens, so that softness alone does not mark the dry views
+        shares_wh = np.full(2, log_uniform(rng, 0.22, 0.5))
     else:  # a bank close alongside: the waterline slants while uprights stay upright
         shares_wh, slant = rng.uniform(0.3, 0.6) * np.array([rng.uniform(1, 1.6), 1]), rng.uniform(-1.1, 1.1)
     scale_xy = frame_wh * shares_wh / input_wh
     half_wh = scale_xy * window_wh / 2
-    spot_xy = _point_of_interest(pair, rng) if spot_xy is None else spot_xy
+    spot_xy = point_of_interest(pair, rng) if spot_xy is None else spot_xy
     centre_xy = spot_xy + half_wh * rng.uniform(-0.8, 0.8, 2) - (0, abs(slant) * half_wh[1] / 3)
     slack_wh = np.abs(frame_wh / 2 - half_wh)
     centre_xy = np.clip(centre_xy, frame_wh / 2 - slack_wh, frame_wh / 2 + slack_wh).round() - 0.5
@@ -79,6 +82,26 @@ def random_view(
     return _view(pair, window_wh, _turned(rng, roll_deg, scale_xy) @ [[1, 0], [slant, 1]], centre_xy)
 
 
+def dry_view(pair: Labelled, window_wh: tuple[int, int], rng: Generator) -> Labelled | None:
+    """An enlarged part of the frame that holds no water, or None if none is found. Most rest on the water's edge."""
+    label = pair[1]
+    maybe_wet = np.isin(label[::4, ::4], (WATER, IGNORE))
+    wet_before = cv2.integral(maybe_wet.view(np.uint8))
+    for _ in range(4):
+        rows = max(1, round(log_uniform(rng, 0.15, 0.7) * len(maybe_wet)))
+        columns = round(rows * window_wh[0] / window_wh[1] * log_uniform(rng, 0.8, 1.25)) or 1
+        wet_above = wet_before[:, columns:] - wet_before[:, :-columns]
+        wet_cells = wet_above[rows:] - wet_above[:-rows]
+        corners = np.argwhere(wet_cells <= _MAX_DOUBT_SHARE * rows * columns)
+        if len(corners):
+            tried = corners[rng.integers(len(corners), size=6)]
+            top, left = tried[tried[:, 0].argmax()]
+            scale_xy = 4 * np.array([columns, rows]) / window_wh
+            centre_xy = 4 * np.array([left + columns / 2, top + rows / 2])
+            return _view(pair, window_wh, _turned(rng, rng.normal(0, 3), scale_xy), centre_xy)
+    return None
+
+
 def _top_of_object(label: np.ndarray, point_xy: np.ndarray) -> int:
     """The first row of the object at a point, if there is one in the lower frame; otherwise 0."""
     x, y = point_xy.astype(int).tolist()
@@ -87,7 +110,7 @@ def _top_of_object(label: np.ndarray, point_xy: np.ndarray) -> int:
     return cv2.floodFill((label == OBJECT).view(np.uint8), None, (x, y), (2,), flags=8)[3][1]  # type: ignore[call-overload]
 
 
-def _point_of_interest(pair: Labelled, rng: Generator) -> np.ndarray:
+def point_of_interest(pair: Labelled, rng: Generator) -> np.ndarray:
     """An object, the water's edge, or the most restless water."""
     frame, label = pair
     coarse, choice = label[::3, ::3], rng.random()

@@ -17,12 +17,14 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_DATA_HELP = "a data set, or a video of empty water in which to count false stops; repeatable"
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = Parser(prog="shoreline-eval", description="Score a model on labelled frames, MODD2 or LaRS.")
     add = parser.add_argument
-    add("--data", type=Path, action="append", required=True, metavar="DIR", help="a data set; repeatable")
-    add("--engine", type=Path, metavar="FILE", help=".keras, .tflite, .onnx or .plan (default: the bundled model)")
+    add("--data", type=Path, action="append", required=True, metavar="PATH", help=_DATA_HELP)
+    add("--engine", "--model", type=Path, metavar="FILE|large", help="any model file (default: the bundled fast model)")
     add("--out", type=Path, default=Path("evaluation"), metavar="DIR", help="gets figures.json and the worst frames")
     add("--split", choices=("val", "train", "all"), help="default: val where the set names one, otherwise all")
     add("--conditions", action="store_true", help="also score cropped, dark, hazy, tinted, blurred and rolled copies")

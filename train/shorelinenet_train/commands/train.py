@@ -13,13 +13,14 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from shorelinenet import ShorelineError
 from shorelinenet.commands import Parser, positive_int, positive_number, run_command, size_wh
-from shorelinenet_train import BUNDLED_WEIGHTS, ONEDNN_SWITCH
+from shorelinenet_train import BUNDLED_WEIGHTS, LARGE_WEIGHTS, ONEDNN_SWITCH
 from shorelinenet_train.commands import distinct_names, needing_extra
 from shorelinenet_train.commands.label_options import add_label_options, data_set_opener
 
 log = logging.getLogger(__name__)
 
 _MIN_FINE_TUNING_STEPS = 300
+_NAMED_MODELS = {"bundled": str(BUNDLED_WEIGHTS), "large": str(LARGE_WEIGHTS)}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,13 +29,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--data", type=Path, action="append", required=True, metavar="DIR", help="a data set; repeatable"
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets model.keras, the best checkpoint")
-    parser.add_argument("--arch", choices=("fast", "paper"), default="fast")
-    parser.add_argument("--init", metavar="FILE|bundled", help="fine-tune this model (default: start from ImageNet)")
+    parser.add_argument("--arch", choices=("fast", "large", "paper"), help="default: fast, or large with --init large")
+    parser.add_argument("--init", metavar="FILE|bundled|large", help="fine-tune this model (default: from ImageNet)")
     parser.add_argument("--epochs", type=positive_int, help="default: 60; when fine-tuning, 10 or enough for 300 steps")
     parser.add_argument("--batch-size", type=positive_int, help="default: 8, or the paper's 64")
     parser.add_argument("--learning-rate", type=positive_number, help="default: 0.01, a fifth of that when fine-tuning")
     parser.add_argument(
-        "--size", type=size_wh, metavar="WxH", help="input size (default: 512x384, or the paper's 224x224)"
+        "--size", type=size_wh, metavar="WxH", help="input size (default: 512x384; large 768x576; paper 224x224)"
     )
     parser.add_argument("--seed", type=positive_int, default=1)
     parser.add_argument("--no-dropout", action="store_true", help="the paper's ablation")
@@ -47,6 +48,9 @@ def _train(options: argparse.Namespace) -> int:
     with needing_extra("train"):
         from shorelinenet_train.data.datasets import with_validation
 
+    options.arch = options.arch or ("large" if options.init == "large" else "fast")
+    if options.arch == "large":
+        options.init = options.init or "bundled"  # its detail path starts as the fast network
     paper = options.arch == "paper"
     if (options.no_dropout or options.no_focal) and not paper:
         raise ShorelineError("--no-dropout and --no-focal are ablations of the paper's network: add --arch paper")
@@ -68,7 +72,7 @@ def _train(options: argparse.Namespace) -> int:
     recipe = Recipe(
         arch=options.arch,
         size_wh=options.size,
-        init=str(BUNDLED_WEIGHTS) if options.init == "bundled" else options.init,
+        init=_NAMED_MODELS.get(options.init, options.init),
         epochs=options.epochs or (fine_tuning_epochs if options.init else 60),
         batch_size=batch_size,
         learning_rate=options.learning_rate or (0.001 if paper else 0.01) / (5 if options.init else 1),

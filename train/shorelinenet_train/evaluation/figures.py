@@ -55,6 +55,7 @@ def water_edge_rows(mask: np.ndarray) -> np.ndarray:
 
 
 def score_frame(label: np.ndarray, mask: np.ndarray, boxes_xyxy: Sequence[Box] = ()) -> FrameScore:
+    """Hold a detector's `mask`, and the boxes that it reported, against a `label` of the same size."""
     score = FrameScore(confusion_matrix(label, mask))
     score.edge_error_px = float(np.abs(water_edge_rows(nearest_class(label)[0]) - water_edge_rows(mask)).mean())
     for rows, columns in find_objects(label):
@@ -76,7 +77,7 @@ def _boxes(reported: Box, own: Box) -> bool:
     return holds_centre and (right - left) * (bottom - top) <= 9 * (own[2] - own[0] + 4) * (own[3] - own[1] + 4)
 
 
-class Tally:
+class PooledFigures:
     """Figures pooled over frames, in constant memory."""
 
     def __init__(self) -> None:
@@ -91,8 +92,10 @@ class Tally:
         frames, edge_sum_px, found, boxed, missed, false = self._sums.tolist()
         ious = class_ious(self._confusion)
         figures: Figures = {"frames": int(frames), "water_iou": None if np.isnan(ious[WATER]) else float(ious[WATER])}
-        if self._confusion[NOT_WATER].any() or not self._confusion.any():
+        if not self._confusion.any():
             return figures
+        if self._confusion[NOT_WATER].any():
+            return figures | {"edge_error_px": edge_sum_px / frames, "false_per_frame": false / frames}
         return figures | {
             "miou": float(np.nanmean(ious)),
             "edge_error_px": edge_sum_px / frames,

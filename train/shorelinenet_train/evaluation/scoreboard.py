@@ -9,7 +9,9 @@ from tqdm import tqdm
 from shorelinenet import Detector, ShorelineError
 from shorelinenet_train.data.datasets import DataSet, open_data_set, with_validation
 from shorelinenet_train.evaluation.conditions import CONDITIONS
+from shorelinenet_train.evaluation.false_stops import false_stops
 from shorelinenet_train.evaluation.figures import Figures
+from shorelinenet_train.evaluation.land_ahead import land_ahead
 from shorelinenet_train.evaluation.protocols.lars import evaluate_lars, lars_split
 from shorelinenet_train.evaluation.protocols.modd2 import evaluate_modd2, is_modd2
 from shorelinenet_train.evaluation.protocols.mods import is_mods, write_mods_masks
@@ -26,7 +28,19 @@ def score_data_set(
     masks_dir: Path | None,
     open_set: Callable[[Path], DataSet] = open_data_set,
 ) -> dict[str, Figures]:
-    """Rows by title. The project's own figures have the empty title."""
+    """Rows by title. The project's own figures have the empty title.
+
+    Args:
+        detector: The model to score.
+        root: A data set's folder, or a video of empty water.
+        split: "train", "val" or "all"; by default, the validation frames if the set names any.
+        conditions: Whether to score the changed copies of `CONDITIONS` too.
+        sheet_path: Where the picture of the worst frames goes.
+        masks_dir: Where masks for a benchmark's official tool go, if anywhere.
+        open_set: Reads a set's labels.
+    """
+    if root.is_file() and root.suffix.lower() != ".zip":  # an archive is a data set that is not yet unpacked
+        return {"": false_stops(detector, root)}
     if is_modd2(root):
         return evaluate_modd2(detector, root, masks_dir)
     if is_mods(root):
@@ -45,6 +59,7 @@ def score_data_set(
         raise ShorelineError(f"{root} has no frames in its {split} split")
     worst = WorstFrames()
     rows[""] = evaluate(detector, tqdm(samples, root.name, disable=None), on_frame=worst.offer)
+    rows[""] |= land_ahead(detector, tqdm(samples, "land ahead", disable=None))
     worst.save(sheet_path)
     for title, condition in CONDITIONS.items() if conditions else ():
         rows[title] = evaluate(detector, tqdm(samples, title, disable=None), condition)

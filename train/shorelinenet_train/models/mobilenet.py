@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import keras
 import numpy as np
-from huggingface_hub import hf_hub_download
 from keras import KerasTensor, layers
-from safetensors.numpy import load_file
+
+from shorelinenet.inference.large.dino import IMAGENET_MEAN, IMAGENET_STD
+from shorelinenet.inference.large.hub import downloaded_weights
 
 IMAGENET_REPO = "timm/mobilenetv2_100.ra_in1k"
-IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
-IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 # One centre and spread for all channels is far cheaper in int8; the stem's weights make up the difference.
 _CENTRE, _SPREAD = 114.0, 58.0
 _NORM_EPSILON = 1e-5
@@ -90,7 +89,7 @@ def _narrow(weights: dict[str, np.ndarray], names: Sequence[tuple[str, str, str]
 
 def load_imagenet_weights(model: keras.Model) -> None:
     """Fill the model's encoder, whose input must have passed through `normalise`."""
-    weights = load_file(hf_hub_download(IMAGENET_REPO, "model.safetensors"))
+    weights = downloaded_weights(IMAGENET_REPO)
     present = {layer.name: layer for layer in model.layers}
     names = list(_timm_names())
     for first in range(0, len(names), 3):  # the stem serves as the first block's expansion

@@ -25,9 +25,9 @@ def merit(validation: Validation) -> float:
     )
 
 
-def is_no_gain(history: list[Validation]) -> bool:
-    """Whether the model that a fine-tuning began with, at step 0, scored as well as any of its checkpoints."""
-    return bool(history[0]["sets"]) and max(history, key=merit)["step"] == 0
+def is_last_best(history: list[Validation]) -> bool:
+    """Whether the latest checkpoint is the best one trained so far. Without validation frames, it always is."""
+    return not history[-1]["sets"] or merit(history[-1]) >= max(merit(entry) for entry in history if entry["step"])
 
 
 def summary(validation: Validation) -> str:

@@ -4,12 +4,16 @@ A target has five channels on the network's grid: the weights of obstacle, water
 for open water.
 """
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 from keras import KerasTensor, ops
 
-from shorelinenet.core.model_format import OBSTACLE, SKY, WATER
+from shorelinenet.core.model_format import CLASS_COUNT, OBSTACLE, SKY, WATER
 from shorelinenet_train.data.labels import NOT_WATER, OBJECT
+
+Loss = Callable[[KerasTensor, KerasTensor], KerasTensor]  # of a target and scores
 
 _OPEN_WATER = 4
 _PATCH_CELLS = 8
@@ -66,6 +70,12 @@ def obstacle_loss(target: KerasTensor, scores: KerasTensor) -> KerasTensor:
     # Bounded scores keep int8's 256 levels fine where the classes meet.
     restraint = 1e-4 * ops.mean(ops.square(scores))
     return 4 * ops.mean(target[..., :4] * surprises) + _FALSE_WEIGHT * ops.mean(false_alarms) + restraint
+
+
+def large_loss(target: KerasTensor, both_scores: KerasTensor) -> KerasTensor:
+    """Of the whole network's scores, and of its encoder's own, which must know each region without the detail path."""
+    whole, context = both_scores[..., :CLASS_COUNT], both_scores[..., CLASS_COUNT:]
+    return obstacle_loss(target, whole) + cross_entropy(ops.minimum(target, 1.0), context)
 
 
 def focal_loss(target: KerasTensor, scores: KerasTensor, gamma: float = 2.0, alpha: float = 0.25) -> KerasTensor:

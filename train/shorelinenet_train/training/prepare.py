@@ -1,6 +1,5 @@
 """Training frames, shrunk and labelled once, so that each pass only has to augment them."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,28 +19,37 @@ from shorelinenet_train.training.sky_teacher import SkyTeacher, split_not_water
 
 _MAX_SIDE_PX = 768
 _BOUNDARY_BAND_PX = 2
+_JPEG_OPTIONS = (cv2.IMWRITE_JPEG_QUALITY, 98)
 
 
 @dataclass(frozen=True)
 class Prepared:
+    """A training frame and its label, on disk."""
+
     image_path: Path
     label_path: Path
+    set_size: int = 1  # how many training frames its data set has
 
     def read(self) -> tuple[np.ndarray, np.ndarray]:
         label = cv2.imdecode(np.fromfile(self.label_path, np.uint8), cv2.IMREAD_GRAYSCALE)
         assert label is not None
         return read_image(self.image_path), label
 
+    def write(self, pair: tuple[np.ndarray, np.ndarray]) -> None:
+        cv2.imencode(".jpg", pair[0], _JPEG_OPTIONS)[1].tofile(self.image_path)
+        cv2.imencode(".png", pair[1])[1].tofile(self.label_path)
+
 
 def prepare(samples: Sequence[Sample], cache_dir: Path, make_teacher: Callable[[], SkyTeacher]) -> list[Prepared]:
-    """Fill `cache_dir`. A frame is done again only if its files have changed."""
+    """Fill `cache_dir` from `samples`. A frame is done again only if its picture or label has changed.
+
+    `make_teacher` is called at most once, and only if a label cannot tell sky from land.
+    """
     cache_dir.mkdir(parents=True, exist_ok=True)
     make_teacher = cache(make_teacher)
     prepared = []
     for sample in tqdm(samples, "preparing frames", disable=None):
-        paths = (sample.image_path, sample.mask_path)
-        identity = [(path.resolve(), path.stat().st_mtime_ns) for path in paths], sample.water_only
-        label_path = cache_dir / f"{hashlib.sha1(repr(identity).encode()).hexdigest()}.png"
+        label_path = cache_dir / f"{sample.fingerprint}.png"
         shrunk_path = label_path.with_suffix(".jpg")
         if not label_path.exists():
             frame_bgr, label = read_image(sample.image_path), sample.read_label()
@@ -49,7 +57,7 @@ def prepare(samples: Sequence[Sample], cache_dir: Path, make_teacher: Callable[[
                 size_wh = (max(1, round(label.shape[1] * scale)), max(1, round(label.shape[0] * scale)))
                 frame_bgr = resize_frame(frame_bgr, size_wh)
                 label = cv2.resize(label, size_wh, interpolation=cv2.INTER_NEAREST_EXACT)
-                cv2.imencode(".jpg", frame_bgr, [cv2.IMWRITE_JPEG_QUALITY, 98])[1].tofile(shrunk_path)
+                cv2.imencode(".jpg", frame_bgr, _JPEG_OPTIONS)[1].tofile(shrunk_path)
             objects = find_objects(np.where(label == NOT_WATER, OBSTACLE, label))
             if sample.water_only:
                 label = split_not_water(label, frame_bgr, make_teacher())

@@ -41,6 +41,15 @@ def set_metadata(model: ModelProto, **values: str) -> None:
     helper.set_model_props(model, kept | {_METADATA_PREFIX + key: value for key, value in values.items()})
 
 
+def mark_float_only(model: ModelProto) -> None:
+    """For the large model: a transformer's outliers do not survive int8, so it has no ranges."""
+    set_metadata(model, precision="float only")
+
+
+def is_float_only(model: ModelProto) -> bool:
+    return metadata(model, "precision") == "float only"
+
+
 def stored_ranges(model: ModelProto) -> Ranges:
     return {name: Range(*fields) for name, fields in json.loads(metadata(model, "ranges") or "{}").items()}
 
@@ -84,6 +93,10 @@ def load_float_graph(path: Path, size_wh: tuple[int, int] | None = None) -> Mode
     check_tensors(path, {tensor.name: all_shapes[tensor.name] for tensor in (*model.graph.input, *model.graph.output)})
     if any(array.dtype == np.int8 and array.ndim == 4 for array in constants(model).values()):
         raise ShorelineError(f"{path} holds only int8 weights, for ONNX Runtime: use model.onnx or model.qdq.onnx")
+    if is_float_only(model):
+        if size_wh not in (None, input_size_wh(model)):
+            raise ShorelineError(f"{path} has a fixed size: to change a large model's size, export its .keras file")
+        return _unwrapped(model)
     if not stored_ranges(model):
         raise ShorelineError(f"{path} has lost its activation ranges: make it again with shoreline-export")
     return resized(_unwrapped(model), size_wh or input_size_wh(model))

@@ -16,6 +16,12 @@ from shorelinenet_train.data.labels import IGNORE, OBJECT
 _DRAWN_PX = 64
 _MARGIN_PX = 2
 _MAX_CUT_OUT_PX = 96
+# Red and green of several makes, as they mark most channels, then yellow, orange, blue, white and black.
+_SIGNAL_BGR = (
+    *((40, 35, 215), (70, 70, 240), (30, 25, 150)),
+    *((70, 160, 20), (130, 190, 40), (60, 100, 20), (110, 140, 30)),
+    *((50, 210, 230), (30, 110, 245), (180, 90, 30), (235, 235, 235), (25, 25, 25)),
+)
 
 
 class CutOut(NamedTuple):
@@ -72,6 +78,27 @@ def float_ball(pair: Labelled, x: int, waterline_y: int, rng: Generator) -> None
     shading = 1 + rng.random() ** 2 * (rng.normal(0, 0.15) * across - 0.25 * down)
     paint = (grey if rng.random() < 0.75 else random_colour(rng)) * shading[..., None]
     _place(pair, _Sprite(paint, opacity, 28, True), x, waterline_y, rng, reflection_share=0.4)
+
+
+def float_marker(pair: Labelled, x: int, waterline_y: int, rng: Generator) -> None:
+    """A can, pillar or ball in a signal colour, from far away to alongside, on a reflection nearly as bright."""
+    is_ball = rng.random() < 0.3
+    width = round(log_uniform(rng, 5, 30) if is_ball else 2.5 + log_uniform(rng, 1, 35))
+    height = round(width * (rng.uniform(0.8, 1.4) if is_ball else rng.uniform(2, 6)))
+    outline = np.zeros((_DRAWN_PX, _DRAWN_PX), np.uint8)
+    if is_ball:
+        cv2.ellipse(outline, (32, 36), (31, 36), 0, 0, 360, (255,), -1)
+    else:
+        inset = int(rng.uniform(0, 20))
+        top = inset + int(rng.uniform(0, 10))
+        cv2.fillConvexPoly(outline, np.array([[inset, 63], [top, 0], [63 - top, 0], [63 - inset, 63]]), (255,))
+        cv2.ellipse(outline, (32, 60), (31, int(rng.uniform(3, 16))), 0, 0, 360, (255,), -1)  # its float
+    opacity = np.pad(cv2.resize(outline, (width, height), interpolation=cv2.INTER_AREA), _MARGIN_PX) / np.float32(255)
+    colour = np.array(_SIGNAL_BGR[rng.integers(len(_SIGNAL_BGR))]) * rng.uniform(0.5, 1.15) + rng.normal(0, 12, 3)
+    sunlit = 1 + np.linspace(-1, 1, opacity.shape[1]) * rng.normal(0, 0.25)
+    paint = colour * (sunlit + smooth_noise(rng, (5, 2), opacity.shape[::-1]) * rng.uniform(0, 0.12))[..., None]
+    sprite = _Sprite(paint, np.asarray(cv2.GaussianBlur(opacity, (3, 3), rng.uniform(0.3, 0.8))), 24, True)
+    _place(pair, sprite, x, waterline_y, rng, reflection_share=0.85)
 
 
 def float_cut_out(pair: Labelled, x: int, waterline_y: int, whole: Sequence[CutOut], rng: Generator) -> None:

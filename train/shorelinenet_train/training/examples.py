@@ -1,0 +1,85 @@
+"""What the fast network is shown: real views, and staged ones of what the real ones lack."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from shorelinenet.sources.sampling import spread
+from shorelinenet_train.augment.staging import stage
+from shorelinenet_train.augment.staging.blinding import blind
+from shorelinenet_train.augment.staging.objects import CutOut, Stock, cut_outs
+from shorelinenet_train.augment.staging.rough_sea import restless_water, rough_sea
+from shorelinenet_train.augment.views import Labelled, dry_view, random_camera, random_view
+from shorelinenet_train.training.mining import Spot
+from shorelinenet_train.training.prepare import Prepared
+
+# Shares of all views. The rest are plain views, with things staged on their water.
+_HARD_SHARE = 0.2  # places that the starting model gets wrong
+_DRY_SHARE = 0.09  # no water at all, as when a quay or a hull fills the picture
+_ROUGH_SEA_SHARE = 0.07
+_BLIND_SHARE = 0.06
+
+_BANK_SHARE = 0.2  # of the plain views
+_HARD_CAMERA_SHARE = 0.6  # a hard spot must also be met as it was recorded
+_MAX_STOCK_FRAMES = 3000  # bounds the start's time and memory
+_MAX_CUT_OUTS = 1000
+
+
+def balanced_chances(frames: Sequence[Prepared]) -> np.ndarray:
+    """How often each frame is drawn. A set's share grows as the root of its size, so a small one is not drowned."""
+    weights = np.array([frame.set_size**-0.5 for frame in frames])
+    return weights / weights.sum()
+
+
+class Examples:
+    """Draws labelled views of `frames`, for a network whose input has the size `input_wh`.
+
+    `hard_spots` holds one list for each kind of error, from `mining.hard_spots`.
+    """
+
+    def __init__(
+        self, frames: Sequence[Prepared], input_wh: tuple[int, int], hard_spots: Sequence[Sequence[Spot]] = ()
+    ) -> None:
+        self._frames, self._input_wh, self._hard_spots = frames, input_wh, hard_spots
+        self._chances = balanced_chances(frames)
+        objects: list[CutOut] = []
+        self._waves: list[np.ndarray] = []
+        for index in spread(len(frames), _MAX_STOCK_FRAMES):
+            pair = frames[index].read()
+            objects += cut_outs(pair)
+            if (patch := restless_water(pair)) is not None:
+                self._waves += [patch] * round(self._chances[index] / self._chances.min())
+        self._objects = Stock.of(objects[index] for index in spread(len(objects), _MAX_CUT_OUTS))
+
+    def draw(self, window_wh: tuple[int, int], rng: Generator, strangeness: float = 1.0) -> Labelled:
+        """A window on the network's input, with its label, which depends on `rng` alone.
+
+        `strangeness` multiplies the shares of dry, rough and blind views.
+        """
+        shares = _HARD_SHARE, *(strangeness * share for share in (_DRY_SHARE, _ROUGH_SEA_SHARE, _BLIND_SHARE))
+        kind = rng.choice(("hard", "dry", "rough sea", "blind", "plain"), p=(*shares, 1 - sum(shares)))
+        if kind == "hard" and self._hard_spots:
+            return self._hard_view(window_wh, rng)
+        pair = self._any_frame(rng)
+        if kind == "dry" and (view := dry_view(pair, window_wh, rng)):
+            return random_camera(view[0], rng), view[1]
+        if kind == "rough sea" and self._waves:
+            view = rough_sea(window_wh, self._waves, rng)
+            if rng.random() < 0.5:
+                stage(view, rng, None, self._objects)
+        else:
+            view = random_view(pair, self._input_wh, window_wh, rng)
+            stage(view, rng, self._any_frame(rng) if rng.random() < _BANK_SHARE else None, self._objects)
+        if kind == "blind":
+            blind(view, rng)
+        return random_camera(view[0], rng), view[1]
+
+    def _any_frame(self, rng: Generator) -> Labelled:
+        return self._frames[rng.choice(len(self._frames), p=self._chances)].read()
+
+    def _hard_view(self, window_wh: tuple[int, int], rng: Generator) -> Labelled:
+        spots = self._hard_spots[int(rng.integers(len(self._hard_spots)))]
+        index, *point = spots[int(rng.integers(len(spots)))]
+        frame, label = random_view(self._frames[index].read(), self._input_wh, window_wh, rng, np.array(point))
+        return (random_camera(frame, rng) if rng.random() < _HARD_CAMERA_SHARE else frame), label
