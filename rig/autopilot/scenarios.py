@@ -140,6 +140,12 @@ def spoiled_view(run, spoil, spell_s=8, **parameters):
     }
 
 
+def leaf(run):
+    """The seed picks where over the water it sticks."""
+    middle_xy = [(0.5, 0.72), (0.35, 0.9), (0.65, 0.65), (0.5, 0.52), (0.15, 0.7)][run.seed % 5]
+    return spoiled_view(run, partial(with_leaf, middle_xy=middle_xy))
+
+
 def current(run):
     """Blind for 25 s in 0.5 m/s of current, which would carry the boat 12 m. The seed picks where it comes from."""
     from_deg = (90, 0, 180, 315, 225)[run.seed % 5]
@@ -205,7 +211,7 @@ SCENARIOS = {
     "buoy_without_bendyruler": partial(buoy, mode="GUIDED", OA_TYPE=0),
     "canal": canal,
     "blind": partial(spoiled_view, spoil=covered),
-    "leaf": partial(spoiled_view, spoil=with_leaf),
+    "leaf": leaf,
     "current": current,
     "killed": killed,
     "arming": arming,

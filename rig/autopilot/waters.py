@@ -64,9 +64,10 @@ def covered(picture):
     return picture // 32
 
 
-def with_leaf(picture):
-    """A leaf low on the lens, where it hides the water just ahead of the bow."""
+def with_leaf(picture, middle_xy):
+    """A leaf on the lens. Its middle is given in shares of the picture, from the top left."""
     width, height = SIZE_WH
     radius_px = math.sqrt(_LEAF_SHARE * width * height / math.pi)
     axes_px = round(1.4 * radius_px), round(radius_px / 1.4)
-    return cv2.ellipse(picture, (width // 2, round(0.72 * height)), axes_px, 30, 0, 360, (24, 62, 78), cv2.FILLED)
+    middle_px = round(middle_xy[0] * width), round(middle_xy[1] * height)
+    return cv2.ellipse(picture, middle_px, axes_px, 30, 0, 360, (24, 62, 78), cv2.FILLED)

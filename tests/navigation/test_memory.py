@@ -75,6 +75,21 @@ def test_what_the_camera_sees_to_be_gone_does_not_come_back_in_a_turn():
         assert not np.isfinite(scan.ranges_m).any()
 
 
+@pytest.mark.parametrize("leaf_m", [(1.2, -0.4), (2, 1.4)])
+def test_a_leaf_on_the_lens_leaves_no_trail(leaf_m):
+    memory = ObstacleMemory()
+    for step in range(30):
+        scan = memory.update(seen([leaf_m] if 5 <= step < 25 else []), pose_at(min(step, 15) * 0.2), step / 10)
+    assert not np.isfinite(scan.ranges_m).any()
+
+
+def test_a_buoy_that_is_first_seen_close_by_is_still_remembered():
+    memory = ObstacleMemory()
+    for step in range(31):
+        scan = memory.update(seen([(6, 2)] if step >= 10 else [], step * 0.2), pose_at(step * 0.2), step / 10)
+    assert nearest(scan) == (pytest.approx(90, abs=2), pytest.approx(2, abs=0.1))
+
+
 def test_it_never_lengthens_a_range_or_clears_a_direction():
     rng, memory, place = np.random.default_rng(0), ObstacleMemory(), np.zeros(3)
     for step in range(200):

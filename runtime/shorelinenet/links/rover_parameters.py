@@ -62,7 +62,7 @@ def rules(min_range_m: float = Boat.min_range_m) -> dict[str, Rule]:
         "OA_TYPE": Rule(1, lambda _: True, "", False),  # it says whether the rules for BendyRuler apply
         "OA_BR_LOOKAHEAD": Rule(8, lambda metres: metres <= 10, "BendyRuler turns back in a canal", False),
         "OA_DB_SIZE": Rule(1000, lambda count: count >= 500, "BendyRuler overlooks obstacles near a bank", False),
-        "OA_DB_EXPIRE": Rule(2, lambda seconds: 0 < seconds <= 3, "BendyRuler steers round what has gone", False),
+        "OA_DB_EXPIRE": Rule(1, lambda seconds: 0 < seconds <= 3, "BendyRuler steers round what has gone", False),
         "LOIT_TYPE": exactly(1, "a blind boat may hold its place by going astern", False),
         "MIS_RESTART": exactly(0, "a mission cannot resume after a blind spell", False),
     }
