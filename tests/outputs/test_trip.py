@@ -102,6 +102,17 @@ def test_a_trip_that_is_cut_anywhere_gives_only_its_own_whole_pictures(tmp_path)
     assert max(counts) >= 5
 
 
+def test_a_hole_in_the_video_is_unreadable_until_the_next_key_frame(tmp_path):
+    trip = record(tmp_path, [staged_report(number / 10) for number in range(40)])
+    whole, data = replayed(trip), bytearray((trip / "000001.mkv").read_bytes())
+    hole = len(data) // 3
+    data[hole : hole + 4096] = bytes(4096)
+    (trip / "000001.mkv").write_bytes(data)
+    frames = [frame for frame, _ in replayed(trip)]
+    assert (frames[0].status, frames[29].status, frames[30].status) == ("ok", "unreadable", "ok")
+    assert all(new.bgr is None or np.array_equal(new.bgr, old.bgr) for new, (old, _) in zip(frames, whole, strict=True))
+
+
 def test_a_lost_video_is_unreadable(tmp_path):
     trip = record(tmp_path, [staged_report(time_s) for time_s in range(5)])
     (trip / "000001.mkv").unlink()

@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import math
+import shutil
 import time
 from contextlib import ExitStack, closing, suppress
 from datetime import datetime
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 
 SEGMENT_S = 60.0
 _MAX_SEGMENT_BYTES = 100_000_000
-_MIN_SEGMENTS_KEPT = 10  # under a small bound, segments are small too
+_MAX_SHARE_OF_BOUND, _MAX_SHARE_OF_DISK = 0.1, 0.01  # where there is little room, segments are small too
 _LEAD_IN_S = 10.0  # an event this early in a segment keeps the segment before it too
 _RETRY_AFTER_S = 5.0
 # An SD card may stall for seconds. Pictures wait up to this size, and the far smaller reports for much longer.
@@ -62,7 +63,11 @@ class TripRecorder(BackgroundOutput[_Entry]):
         check_writable(folder, is_folder=True)
         self.trip: Path | None = None
         self._folder, self._keep_bytes, self._spared = folder, keep_bytes, spared
-        self._segment_bytes = min(_MAX_SEGMENT_BYTES, (keep_bytes or math.inf) / _MIN_SEGMENTS_KEPT)
+        self._segment_bytes = min(
+            _MAX_SEGMENT_BYTES,
+            _MAX_SHARE_OF_BOUND * (keep_bytes or math.inf),
+            _MAX_SHARE_OF_DISK * shutil.disk_usage(folder).total,
+        )
         self._started = datetime.now().astimezone()
         self._manifest = Manifest(
             trip_format=FORMAT,

@@ -67,8 +67,8 @@ def _marked_jpegs(moments: list[Moment], boat: Boat | None) -> dict[Moment, byte
         wanted[moment.segment][moment.video_ms] = moment
     jpegs = {}
     for segment, by_stamp in wanted.items():
-        records = {record.video_ms: record for record in read_records(segment) if record.video_ms in by_stamp}
-        for stamp_ms, frame_bgr in read_pictures(segment.video, by_stamp):
+        records = {record.video_ms: record for record in read_records(segment) if record.video_ms is not None}
+        for stamp_ms, frame_bgr in read_pictures(segment.video, list(records), by_stamp):
             if stamp_ms in records:
                 picture = _marked(frame_bgr, records[stamp_ms], boat)
                 jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]

@@ -66,7 +66,8 @@ class Trip(FiniteSource):
 
     def _frames_of(self, segment: Segment) -> Iterator[Frame]:
         records = list(read_records(segment))
-        pictures = read_pictures(segment.video, {record.video_ms for record in records if record.video_ms is not None})
+        stamps_ms = [record.video_ms for record in records if record.video_ms is not None]
+        pictures = read_pictures(segment.video, stamps_ms, set(stamps_ms))
         stamp_ms, picture = next(pictures, (None, None))
         for record in records:
             state = record.autopilot.state()

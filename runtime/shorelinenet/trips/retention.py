@@ -44,7 +44,7 @@ def make_room(folder: Path, needed_bytes: int, keep_bytes: int | None, spared: P
             disk_lacks_bytes -= freed_bytes
     if disk_lacks_bytes > 0:
         cure = "make room" if keep_bytes else "make room, or add --keep to let old trips go"
-        raise OSError(errno.ENOSPC, f"the disk is nearly full, so recording waits: {cure}")
+        raise OSError(errno.ENOSPC, f"the disk is nearly full: {cure}")
 
 
 def _common_files(trip: Path) -> list[Path]:

@@ -7,8 +7,9 @@ setting. Matroska plays without its end, as it must after a kill.
 import logging
 import math
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -18,7 +19,7 @@ import numpy as np
 log = logging.getLogger(__name__)
 
 _MILLISECOND = Fraction(1, 1000)
-_QUANTISER = "3"  # of 1 to 31. A fixed one keeps a small, far buoy however rough the water is
+_QUANTISER = "4"  # of 1 to 31. A fixed one keeps a small, far buoy however rough the water is
 _KEY_FRAME_EVERY = 30  # bounds what damage spoils, and what must be decoded to reach one picture
 _MAX_PIXELS = 1920 * 1080  # a Pi cannot encode more as it goes, and the network sees far fewer
 _MAX_SIDE_PX = 8190  # the codec's limit
@@ -77,24 +78,32 @@ class VideoEncoder:
         self.sync()
 
 
-def read_pictures(path: Path, wanted_ms: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:
+def read_pictures(path: Path, stamps_ms: Sequence[int], wanted_ms: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:
     """The stamp and BGR picture of each wanted frame that is whole, in order. What is damaged or missing is left out.
 
     Args:
         path: A segment's video.
+        stamps_ms: All that the segment's records name. The reader skips damage in silence, and these show where.
         wanted_ms: The stamps to decode. Only the frames that those build on are decoded with them.
     """
     if not wanted_ms:
         return
+    stamp_before = {later: earlier for earlier, later in pairwise(stamps_ms)}
+    previous_ms = -1
     try:
         with av.open(str(path.absolute()), format="matroska") as container:
             codec = container.streams.video[0].codec_context
             codec.options = {"err_detect": "explode", "threads": "1"}
             since_key_frame: list[av.Packet] | None = None  # not yet decoded; None while a key frame is awaited
             for packet in container.demux(video=0):
+                if packet.pts is None:
+                    continue
                 if packet.is_keyframe:
                     since_key_frame = []
-                if since_key_frame is None or packet.pts is None:
+                elif previous_ms < stamp_before.get(packet.pts, previous_ms):
+                    since_key_frame = None  # it builds on a picture that is lost
+                previous_ms = packet.pts
+                if since_key_frame is None:
                     continue
                 since_key_frame.append(packet)
                 if packet.pts in wanted_ms:
@@ -102,7 +111,7 @@ def read_pictures(path: Path, wanted_ms: Collection[int]) -> Iterator[tuple[int,
                     since_key_frame = None if picture is None else []
                     if picture is not None:
                         yield packet.pts, picture
-    except (av.FFmpegError, IndexError) as error:  # a kill or a full disk may leave no header, or no file
+    except (av.FFmpegError, IndexError, UnicodeError) as error:  # a kill or a full disk may leave no header
         log.debug("%s ends early: %s", path, error)
 
 

@@ -1,0 +1,24 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from rig.live_trip import live_and_replayed, range_differences, record_live_trip
+from rig.pictures import encoded
+from shorelinenet.config.saving import boat_files
+from shorelinenet.synthetic import demo_boat, demo_frames
+
+pytest.importorskip("pymavlink", reason="needs the mavlink extra")
+
+
+def test_a_live_trip_with_an_autopilot_replays_to_the_same_statuses_and_scans(tmp_path):
+    frames = list(islice(demo_frames((512, 288)), 30))
+    boat_file = boat_files(demo_boat(), "boat.toml")["boat.toml"].decode()
+    trip = record_live_trip(tmp_path, list(map(encoded, frames)), frames[0].shape, 10, boat_file)
+    pairs = live_and_replayed(trip)
+
+    for key in ("frame", "time_s", "status", "attitude"):
+        assert [live[key] for live, _ in pairs] == [again[key] for _, again in pairs]
+    assert {"starting", "ok", "dark", "frozen", "covered", "stale"} <= {live["status"] for live, _ in pairs}
+    assert pairs[-1][0]["autopilot"]["mode"] == "AUTO"
+    assert np.percentile(range_differences(pairs), 90) < 0.05
