@@ -143,7 +143,8 @@ def _json(value: object) -> _Answer:
 
 
 def _nearest(report: Report) -> Nearest | None:
-    return nearest_in(**scan_record(report.scan)) if report.scan else None
+    scan = scan_record(report.scan) if report.scan else None
+    return nearest_in(scan["bearings_deg"], scan["ranges_m"], scan["max_range_m"]) if scan else None
 
 
 def _health_of(report: Report) -> dict[str, Any]:
