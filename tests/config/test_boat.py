@@ -143,7 +143,7 @@ def test_a_damaged_file_never_gives_a_traceback(load):
 
 
 def test_the_manuals_boat_files_load(load):
-    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "boat-and-autopilot.md").read_text(), re.S)
+    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "mounting.md").read_text(), re.S)
     assert examples and all(load(text).camera.height_m > 0 for text in examples)
 
 

@@ -96,11 +96,12 @@ class _Loop:
         )
 
     def _state_for(self, frame: Frame) -> BoatState:
-        """The source's own, or else the autopilot's at the exposure."""
-        state, state_at, boat = self._source.state_for(frame), self._settings.state_at, self._settings.boat
-        if state == BoatState() and state_at and boat:
-            return state_at(frame.captured_s - boat.camera.latency_s)
-        return state
+        """The autopilot's at the exposure. The source's own goes first in a replay, and stands in for a silent one."""
+        own, state_at, boat = self._source.state_for(frame), self._settings.state_at, self._settings.boat
+        if state_at is None or boat is None or (own != BoatState() and not self._source.is_live):
+            return own
+        state = state_at(frame.captured_s - boat.camera.latency_s)
+        return state._replace(attitude=state.attitude or own.attitude)
 
     def _report_on(self, perception: Perception, frame: Frame, scene: Scene | None = None) -> Report:
         started_s = time.monotonic()
