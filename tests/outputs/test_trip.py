@@ -49,10 +49,10 @@ def test_frames_of_any_size_come_back_at_it(tmp_path):
 
 def test_no_password_and_no_broken_name_reaches_a_trip(tmp_path):
     address = "rtsp://admin:hunter2@camera/\udce5?token=hunter2"
-    report = replace(staged_report(0, "disconnected", f"{address} refused"), source=address)
+    report = replace(staged_report(0, "disconnected", f"refused by {address}"), source=address)
     trip = record(tmp_path, [report], source=StagedSource(address))
     assert not any(b"hunter2" in path.read_bytes() for path in trip.iterdir())
-    assert replayed(trip)[0][0].reason.endswith("refused")
+    assert replayed(trip)[0][0].reason.startswith("refused by rtsp://")
 
 
 def test_a_run_that_never_starts_leaves_no_trip(tmp_path):

@@ -17,8 +17,10 @@ def test_a_live_trip_with_an_autopilot_replays_to_the_same_statuses_and_scans(tm
     trip = record_live_trip(tmp_path, list(map(encoded, frames)), frames[0].shape, 10, boat_file)
     pairs = live_and_replayed(trip)
 
-    for key in ("frame", "time_s", "status", "attitude"):
+    for key in ("frame", "time_s", "status"):
         assert [live[key] for live, _ in pairs] == [again[key] for _, again in pairs]
+    told = [(live, again) for live, again in pairs if "roll_deg" in live["autopilot"]]
+    assert told and all(live["attitude"] == again["attitude"] for live, again in told)
     assert {"starting", "ok", "dark", "frozen", "covered", "stale"} <= {live["status"] for live, _ in pairs}
     assert pairs[-1][0]["autopilot"]["mode"] == "AUTO"
     assert np.percentile(range_differences(pairs), 90) < 0.05

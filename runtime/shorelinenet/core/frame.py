@@ -19,5 +19,5 @@ class Frame:
     captured_s: float = 0.0  # on the time.monotonic() clock
     file_stem: str = ""  # an image's own; unique within the source
     lateness: Fault | None = None  # in a replay: its result came too late, though the tracks learned from it
-    may_be_frozen: bool = True  # false in a replay, whose compression has removed the noise that shows life
+    has_sensor_noise: bool = True  # false in a replay: what is judged by the noise comes from its record
     is_notice: bool = False  # it stands for no frame: a live source says why it has none

@@ -9,7 +9,9 @@ import numpy as np
 from shorelinenet.core.status import Fault, Status
 from shorelinenet.scene.extraction import Scene
 
-_FIXED = Fault(Status.COVERED, "something is fixed on the lens or the boat: clean it, or run shoreline-mount --hull")
+FIXED_THING = Fault(
+    Status.COVERED, "something is fixed on the lens or the boat: clean it, or run shoreline-mount --hull"
+)
 
 _CELLS_WH = 64, 48
 _SAMPLE_EVERY_S, _SAMPLES = 0.25, 5  # one second, in which a boat afloat always moves a little
@@ -49,7 +51,7 @@ class FixedThingCheck:
                 self._found = None
             if len(self._samples) == _SAMPLES and (cells := self._find(_as_cells(below))) is not None:
                 self._found, self._found_s = (cells, levels), time_s
-        return None if self._found is None else _FIXED
+        return None if self._found is None else FIXED_THING
 
     def _find(self, below: np.ndarray) -> np.ndarray | None:
         levels, water, edge_shares = map(np.array, zip(*self._samples, strict=True))

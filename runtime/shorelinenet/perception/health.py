@@ -33,7 +33,7 @@ class HealthCheck:
         self._size_wh = 0, 0
 
     def fault(
-        self, frame_bgr: np.ndarray, time_s: float, scene: Scene | None = None, may_be_frozen: bool = True
+        self, frame_bgr: np.ndarray, time_s: float, scene: Scene | None = None, has_sensor_noise: bool = True
     ) -> Fault | None:
         """What is wrong with the picture, if anything. Its `scene` says which part of it passes for water."""
         size_wh = frame_bgr.shape[1], frame_bgr.shape[0]
@@ -44,9 +44,11 @@ class HealthCheck:
         # Single pixels, not averages, so that the sensor's noise stays as it is.
         thumbnail = cv2.resize(frame_bgr, THUMBNAIL_WH, interpolation=cv2.INTER_NEAREST)
         grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY)
-        is_frozen = may_be_frozen and self._freezing is not None and self._freezing.is_frozen(grey, time_s)
+        is_frozen = has_sensor_noise and self._freezing is not None and self._freezing.is_frozen(grey, time_s)
         water = self._below_tiles if scene is None else _as_tiles(scene.navigable)
-        if fault := visibility_fault(thumbnail, grey, water, self._below_tiles, self._hull_tiles):
+        if has_sensor_noise and (
+            fault := visibility_fault(thumbnail, grey, water, self._below_tiles, self._hull_tiles)
+        ):
             return fault
         if is_frozen:
             return _FROZEN

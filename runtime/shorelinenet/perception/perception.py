@@ -91,7 +91,7 @@ class Perception:
         report = replace(report, frame_bgr=frame.bgr, scene=scene, obstacles=scene.obstacles)
         if report.status != Status.OK:
             return report
-        if fault := self._health.fault(frame.bgr, frame.time_s, scene, frame.may_be_frozen):
+        if fault := self._health.fault(frame.bgr, frame.time_s, scene, frame.has_sensor_noise):
             return report.distrusted(fault)
         return self._navigated(report, scene)
 

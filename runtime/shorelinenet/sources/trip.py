@@ -15,6 +15,7 @@ from shorelinenet.core.frame import Frame
 from shorelinenet.core.limits import check_frame_size
 from shorelinenet.core.status import Fault, Status
 from shorelinenet.geometry.pose import BoatState
+from shorelinenet.perception.fixed_things import FIXED_THING
 from shorelinenet.sources.files import FiniteSource
 from shorelinenet.trips.layout import Segment, boat_of, read_manifest, segments_of
 from shorelinenet.trips.records import Record, read_records
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 
 # What was so of the camera's own pixels is taken from the record: compression smooths away the noise and the damage
 # by which it was known. All else that a picture shows is judged again, by the replay's model and boat file.
-_AS_RECORDED = {Status.UNREADABLE, Status.FROZEN, Status.DARK, Status.BLOWN_OUT}
+_AS_RECORDED = {Status.UNREADABLE, Status.FROZEN, Status.DARK, Status.BLOWN_OUT, Status.COVERED}
 _LOST_AT_THE_END_S = 2.0  # by a kill or a cut in power, which is no damage
 
 
@@ -90,8 +91,9 @@ class Trip(FiniteSource):
 
 
 def _with_picture(frame: Frame, picture: np.ndarray) -> Frame:
-    frame = replace(frame, bgr=picture, may_be_frozen=False)
-    if frame.status in _AS_RECORDED:
+    frame = replace(frame, bgr=picture, has_sensor_noise=False)
+    # A fixed thing is judged again, since the replay may have a hull mask for it.
+    if frame.status in _AS_RECORDED and frame.reason != FIXED_THING.reason:
         return frame
     lateness = Fault(frame.status, frame.reason) if frame.status == Status.STALE else None
     return replace(frame, status=Status.OK, reason="", lateness=lateness)
