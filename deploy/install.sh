@@ -1,6 +1,6 @@
 #!/bin/sh
 # Install ShorelineNet from this clone into an environment of its own, on top of the system's Python packages.
-# Run it again to upgrade.
+# Run it again to upgrade. uninstall.sh removes it.
 set -eu
 
 usage="usage: install.sh [--prefix DIR] [--python PATH] [--extras LIST] [--service]"
@@ -39,12 +39,15 @@ case $extras in *tensorrt*)
     command -v nvcc >/dev/null || fail "pycuda needs the CUDA toolkit: sudo apt install nvidia-jetpack python3-dev" ;;
 esac
 
+# Only a folder that held nothing before may be emptied by uninstall.sh.
+[ -n "$(ls -A "$prefix")" ] || touch "$prefix/.made-by-shorelinenet"
 "$python" -m venv --system-site-packages "$prefix"
 "$prefix/bin/python" "$clone/deploy/keep_system_packages.py"
 "$prefix/bin/python" -m pip install --no-cache-dir --constraint "$prefix/constraints.txt" "${clone}[$extras]"
+install -m 755 "$clone/deploy/shoreline-start" "$prefix/bin/"
 
 if [ "$prefix" = $system_prefix ]; then
-    for command in run check mount export; do ln -sf "$prefix/bin/shoreline-$command" /usr/local/bin/; done
+    for command in run check mount review export; do ln -sf "$prefix/bin/shoreline-$command" /usr/local/bin/; done
 fi
 if $service; then
     id shorelinenet >/dev/null 2>&1 || useradd --system --home-dir /var/lib/shorelinenet --shell /bin/false shorelinenet

@@ -1,11 +1,15 @@
 # docker compose -f docker/compose.yaml up --build --detach jetson     (or: cpu)
-# Put SHORELINE_OPTIONS, and JETPACK if it is not 6, in docker/.env.
+# Put SHORELINE_OPTIONS, and JETSON_BASE if JetPack is not 6, in docker/.env.
 name: shorelinenet
 
 x-boat: &boat
-  command: shoreline-run ${SHORELINE_OPTIONS:---camera /dev/video0 --preview 8080}
+  command: shoreline-start
+  environment:
+    SHORELINE_OPTIONS: ${SHORELINE_OPTIONS:---camera /dev/video0 --preview 8080}
   working_dir: /data
+  # shoreline-run also ends when its inference hangs, and counts on being started again.
   restart: unless-stopped
+  stop_grace_period: 20s
   init: true
   network_mode: host
   # `devices` would refuse to start without the camera and lose it on a replug. These rules grant kinds of device.
@@ -32,6 +36,7 @@ services:
       context: ..
       dockerfile: docker/Dockerfile.jetson
       args:
+        BASE: ${JETSON_BASE:-nvcr.io/nvidia/l4t-jetpack:r36.4.0}
         JETPACK: ${JETPACK:-6}
   cpu:
     <<: *boat

@@ -1,3 +1,5 @@
+import hashlib
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +10,7 @@ import numpy as np
 import pytest
 
 from shorelinenet import Detector
+from shorelinenet.core.atomic_files import replacing
 from shorelinenet.core.images import list_images
 
 CLONE = Path(__file__).parents[3]
@@ -31,6 +34,22 @@ def shell():
         return result.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def unpack_debian(shell, tmp_path_factory):
+    """Fills a folder with Debian 12. The folder that DEBIAN_ROOTS names, if any, keeps each for the next run."""
+    kept = Path(os.environ.get("DEBIAN_ROOTS") or tmp_path_factory.mktemp("debian"))
+
+    def unpack(root, *options):
+        archive = kept / f"{hashlib.sha256(repr(options).encode()).hexdigest()[:12]}.tar"
+        if not archive.exists():
+            with replacing(archive) as scratch:
+                shell("mmdebstrap", *options, "bookworm", scratch)
+        root.mkdir(exist_ok=True)
+        shell("tar", "--extract", "--exclude=./dev/*", "--file", archive, "--directory", root)
+
+    return unpack
 
 
 @pytest.fixture(scope="session")

@@ -18,8 +18,8 @@ _VERSIONS = (
 
 
 class Builder:
-    def __init__(self, shell, folder):
-        self._shell, self.folder = shell, folder
+    def __init__(self, shell, unpack_debian, folder):
+        self._shell, self._unpack_debian, self.folder = shell, unpack_debian, folder
         self._storage = ("--storage-driver", "vfs", "--root", folder / "storage", "--runroot", folder / "run")
 
     def __call__(self, *arguments):
@@ -28,7 +28,7 @@ class Builder:
 
     def stand_in(self, packages):
         root = self.folder / "root"
-        self._shell("mmdebstrap", "--variant=apt", f"--include=ca-certificates,{packages}", "bookworm", root)
+        self._unpack_debian(root, "--variant=apt", f"--include=ca-certificates,{packages}")
         # The image trusts whom the host trusts, so that a package mirror works for both.
         shutil.copy(ssl.get_default_verify_paths().cafile, root / "etc/host-authorities.crt")
         (root / "etc/pip.conf").write_text("[global]\ncert = /etc/host-authorities.crt\n")
@@ -48,9 +48,9 @@ class Builder:
 
 
 @pytest.fixture
-def builder(shell, tmp_path):
+def builder(shell, unpack_debian, tmp_path):
     (folder := tmp_path / "builder").mkdir()
-    yield Builder(shell, folder)
+    yield Builder(shell, unpack_debian, folder)
     shutil.rmtree(folder)
 
 
@@ -66,6 +66,8 @@ def test_the_cpu_image_processes_frames(builder, clone, rendered_set):
     builder.build(builder.stand_in("python3-venv"), clone, "Dockerfile.cpu")
     assert_processes_frames(builder, rendered_set)
     assert builder.run("id", "-Gn").split() == ["boat", "dialout", "video"]
+    builder.run("env", "SHORELINE_OPTIONS=--demo --frames 1", "shoreline-start")
+    assert len(builder.run("ls", "trips").split()) == 1
 
 
 def test_the_jetson_image_and_the_service_keep_the_systems_opencv_and_numpy(builder, shell, clone, rendered_set):
@@ -92,7 +94,16 @@ def test_the_jetson_image_and_the_service_keep_the_systems_opencv_and_numpy(buil
         systemctl is-enabled shorelinenet
         systemd-analyze verify shorelinenet.service 2>&1
         . /etc/default/shorelinenet; export SHORELINE_OPTIONS
+        install -d -o shorelinenet /var/lib/shorelinenet; cd /var/lib/shorelinenet
         runuser -u shorelinenet -- sh -c "$(sed -n 's/^ExecStart=//p' /etc/systemd/system/shorelinenet.service)"
     """
     enabled, line = builder.run("sh", "-ec", script, options=("--volume", f"{clone}:/src:ro")).splitlines()
     assert (enabled, json.loads(line)["frame"]) == ("enabled", 0)
+
+    script = """
+        SYSTEMD_OFFLINE=1 /src/deploy/uninstall.sh >&2
+        find /opt /etc /usr/local/bin /var/lib -name 'shoreline*' | sort
+        ls /var/lib/shorelinenet/trips | wc -l
+    """
+    left = builder.run("sh", "-ec", script, options=("--volume", f"{clone}:/src:ro")).split()
+    assert left == ["/etc/default/shorelinenet", "/var/lib/shorelinenet", "1"]

@@ -39,3 +39,6 @@ def test_a_numpy_that_is_too_old_stays_for_the_system_and_its_opencv_is_still_us
         prefix / "bin/shoreline-run", "--input", rendered_set / "images", "--masks", tmp_path / "masks", env=environment
     )
     assert_same_masks(rendered_set / "images", tmp_path / "masks")
+
+    shell(clone / "deploy/uninstall.sh", "--prefix", prefix)
+    assert not prefix.exists()
