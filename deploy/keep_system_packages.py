@@ -1,5 +1,6 @@
 """Run by install.sh inside the new environment, so that pip goes on using the system's OpenCV and NumPy."""
 
+import platform
 import re
 import subprocess
 import sys
@@ -8,6 +9,8 @@ from pathlib import Path
 
 OLDEST_OPENCV = (4, 8)
 OLDEST_NUMPY = (1, 23, 2)  # that LiteRT accepts
+# JetPack 6, whose only sound ONNX Runtime, like its OpenCV, is built for NumPy 1.
+NEEDS_NUMPY_1 = platform.machine() == "aarch64" and sys.version_info < (3, 11)
 
 site_packages = Path(sysconfig.get_path("purelib"))
 
@@ -28,8 +31,8 @@ def dotted(version: tuple[int, ...]) -> str:
 
 version, _ = find("numpy")
 constraint = f"numpy=={dotted(version)}" if version else ""
-if () < version < OLDEST_NUMPY:
-    # JetPack 6's. A newer NumPy 1, which its OpenCV can load, goes into this environment alone.
+if () < version < OLDEST_NUMPY or (NEEDS_NUMPY_1 and version >= (2,)):
+    # The newest NumPy 1, which JetPack 6's OpenCV can load, goes into this environment alone.
     constraint = f"numpy>={dotted(OLDEST_NUMPY)},<2"
     subprocess.run([sys.executable, "-m", "pip", "install", "--no-cache-dir", constraint], check=True)
 Path(sys.prefix, "constraints.txt").write_text(constraint)
