@@ -8,6 +8,7 @@ import pytest
 
 from inference.gpu import tensorrt_double, without_tensorrt
 from shorelinenet.commands import check
+from shorelinenet.inference import choice
 from shorelinenet.inference.choice import BUNDLED_TFLITE
 from shorelinenet.sources import hardware
 from shorelinenet.sources.base import silence_opencv
@@ -40,6 +41,12 @@ def test_tensorrt_is_proved_on_the_users_frames_and_fails_when_it_goes_wrong(
         monkeypatch.setenv("DOUBLE_FAULT", "wrong")
         code, text = run_check("--backend", "tensorrt", "--input", tmp_path)
         assert (code, "FAILED" in text) == (1, True)
+
+
+def test_the_large_model_is_timed_and_not_held_to_the_small_ones_answers(run_check, monkeypatch):
+    monkeypatch.setattr(choice, "large_model_path", lambda: choice.BUNDLED_INT8_ONNX)  # the real one is 350 MB
+    code, text = run_check("--engine", "large")
+    assert (code, "speed" in text, "parity" in text) == (0, True, False)
 
 
 def test_a_plain_install_still_gets_a_parity():

@@ -16,7 +16,14 @@ from shorelinenet.core.resize import network_input
 from shorelinenet.core.status import Status
 from shorelinenet.inference import parity
 from shorelinenet.inference.backends.base import Backend
-from shorelinenet.inference.choice import BACKEND_NAMES, BUNDLED_FLOAT_ONNX, BUNDLED_TFLITE, choose
+from shorelinenet.inference.choice import (
+    BACKEND_NAMES,
+    BUNDLED_FLOAT_ONNX,
+    BUNDLED_TFLITE,
+    LARGE,
+    choose,
+    large_model_path,
+)
 from shorelinenet.inference.detector import Detector
 from shorelinenet.inference.libraries import missing_library
 from shorelinenet.perception.health import HealthCheck
@@ -26,6 +33,7 @@ from shorelinenet.sources.sampling import sample_input
 from shorelinenet.synthetic import sample_frames
 
 _TIMED_RUNS = 50
+_MAX_TIMING_S = 10  # the large model takes seconds a frame on a small CPU
 _CAMERA_FPS = 4
 _CAMERA_PATIENCE_S = 10
 _MAX_KEPT_SIDE_PX = 1920
@@ -45,7 +53,7 @@ def _parser() -> Parser:
     )
     add = parser.add_argument
     add("--backend", choices=BACKEND_NAMES, help="test only this one, and fail if it is missing")
-    add("--engine", action="once", type=Path, metavar="FILE", help="test this model file instead of the bundled ones")
+    add("--engine", action="once", type=Path, metavar="FILE", help="test only this model: a file, or large")
     add("--reference", type=Path, metavar="FILE", help="the model.onnx or model.qdq.onnx of a fine-tuned --engine")
     add("--frames", type=positive_int, default=16, metavar="N", help="default: %(default)s")
     add("--threads", type=positive_int, metavar="N", help="CPU threads for detection")
@@ -122,23 +130,30 @@ def _camera_frames(address: str, count: int) -> list[np.ndarray]:
 def _passes(backend: Backend, frames: Sequence[np.ndarray], options: argparse.Namespace) -> bool:
     with Detector(backend) as detector:
         _say(backend.name, "{}, input {}x{}".format(backend.detail, *backend.input_size_wh))
-        original, against = _reference(options, backend.input_size_wh)
-        inputs = [network_input(frame_bgr, backend.input_size_wh) for frame_bgr in frames]
-        result = parity.Reference(original, inputs).compare(backend, parity.INT8)
-        verdict = f"FAILED, as it {', '.join(result.faults)}," if result.faults else "passed"
-        _say("  parity", f"{verdict} against {against}: {result}")
+        is_own_reference = options.engine == LARGE and backend.name == "onnx" and not options.reference
+        passes = is_own_reference or _agrees(backend, frames, options)
+        _time(detector, frames)
+    return passes
 
-        times_ms = []
-        for run in range(_TIMED_RUNS):
-            started_s = time.perf_counter()
-            detector.detect(frames[run % len(frames)])
-            times_ms.append(1000 * (time.perf_counter() - started_s))
-        median_ms = np.median(times_ms)
-        _say(
-            "  speed",
-            f"{1000 / median_ms:.0f} fps; from frame to obstacles {median_ms:.1f} ms, at worst {max(times_ms):.1f}",
-        )
+
+def _agrees(backend: Backend, frames: Sequence[np.ndarray], options: argparse.Namespace) -> bool:
+    original, against = _reference(options, backend.input_size_wh)
+    inputs = [network_input(frame_bgr, backend.input_size_wh) for frame_bgr in frames]
+    result = parity.Reference(original, inputs).compare(backend, parity.INT8)
+    verdict = f"FAILED, as it {', '.join(result.faults)}," if result.faults else "passed"
+    _say("  parity", f"{verdict} against {against}: {result}")
     return not result.faults
+
+
+def _time(detector: Detector, frames: Sequence[np.ndarray]) -> None:
+    times_ms: list[float] = []
+    while len(times_ms) < _TIMED_RUNS and sum(times_ms) < 1000 * _MAX_TIMING_S:
+        started_s = time.perf_counter()
+        detector.detect(frames[len(times_ms) % len(frames)])
+        times_ms.append(1000 * (time.perf_counter() - started_s))
+    median_ms = np.median(times_ms)
+    fps = f"{1000 / median_ms:.0f}" if median_ms < 100 else f"{1000 / median_ms:.2g}"
+    _say("  speed", f"{fps} fps; from frame to obstacles {median_ms:.1f} ms, at worst {max(times_ms):.1f}")
 
 
 def _reference(options: argparse.Namespace, size_wh: tuple[int, int]) -> tuple[Backend, str]:
@@ -154,9 +169,10 @@ def _reference(options: argparse.Namespace, size_wh: tuple[int, int]) -> tuple[B
         if options.reference or plain.input_size_wh != size_wh:
             raise missing_library(error, "the float reference") from error
         return plain, "LiteRT's plain kernels (pip install onnx onnxruntime, for the float model)"
-    path = options.reference or BUNDLED_FLOAT_ONNX
+    named = options.reference or (LARGE if options.engine == LARGE else None)
+    path = large_model_path() if named == LARGE else named or BUNDLED_FLOAT_ONNX
     model = load_float_graph(path, size_wh).SerializeToString()
-    return OnnxBackend(model, path, threads=1), str(options.reference or "the bundled float model")
+    return OnnxBackend(model, path, threads=1), str(named or "the bundled float model")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
