@@ -150,6 +150,16 @@ def test_a_signal_leaves_no_process_and_no_mark(number, tiny_model, tmp_path, he
     assert not [*tmp_path.rglob("*.plan"), *tmp_path.rglob("*.failed")]
 
 
+def test_an_engine_that_was_asked_for_need_not_be_waited_for_but_must_come(tiny_model, tmp_path, held_build):
+    rgb = np.zeros((48, 64, 3), np.uint8)
+    with tensorrt_double(tmp_path), open_backend(tiny_model, "tensorrt", may_wait=False) as backend:
+        assert (backend.name, backend.infer(rgb).shape) == ("onnx", rgb.shape)
+        ((_, pid),) = wait_for(lambda: builds(tmp_path), PATIENCE_S)
+        os.kill(int(pid), signal.SIGKILL)
+        with pytest.raises(ShorelineError, match="lack of memory"):
+            wait_for(lambda: backend.infer(rgb) is None)
+
+
 def test_a_named_model_keeps_its_precision(tiny_model, tmp_path):
     model = onnx.load(tiny_model)
     for precision, recipe in RECIPES.items():

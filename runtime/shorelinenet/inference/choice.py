@@ -27,6 +27,7 @@ BUNDLED_FLOAT_ONNX = MODELS_DIR / "model.fp16.onnx"
 BUNDLED_LARGE_HEAD = MODELS_DIR / "large.head.onnx"
 LARGE = Path("large")  # names the bundled large model wherever a model file is named
 
+_WHILE_BUILDING = "until the TensorRT engine is built"
 _BACKEND_BY_SUFFIX = {
     ".tflite": "tflite",
     ".onnx": "onnx",
@@ -36,15 +37,26 @@ _BACKEND_BY_SUFFIX = {
 }
 
 
-def open_backend(model_path: Path | None = None, backend: str | None = None, threads: int | None = None) -> Backend:
-    """Whatever the caller leaves open is chosen by what the machine has. What the caller names never falls back."""
-    opened, why = choose(model_path, backend, threads)
+def open_backend(
+    model_path: Path | None = None, backend: str | None = None, threads: int | None = None, *, may_wait: bool = True
+) -> Backend:
+    """Whatever the caller leaves open is chosen by what the machine has. What the caller names never falls back.
+
+    Args:
+        model_path: A model file, or `LARGE`; by default, the bundled model.
+        backend: One of `BACKEND_NAMES`.
+        threads: CPU threads for the network.
+        may_wait: False for a live camera, which sees on the CPU while even an engine that it asked for is built.
+    """
+    opened, why = choose(model_path, backend, threads, may_wait)
     log.info("backend: %s (%s), %s", opened.name, opened.detail, why)
     return opened
 
 
-def choose(model_path: Path | None, backend: str | None, threads: int | None) -> tuple[Backend, str]:
-    """The open backend, and why it is that one."""
+def choose(
+    model_path: Path | None, backend: str | None, threads: int | None, may_wait: bool = True
+) -> tuple[Backend, str]:
+    """As `open_backend`, with the reason for the choice."""
     if backend not in (None, *BACKEND_NAMES):
         raise ShorelineError(f"there is no backend {backend!r}: choose from {', '.join(BACKEND_NAMES)}")
     if threads is None:
@@ -52,12 +64,15 @@ def choose(model_path: Path | None, backend: str | None, threads: int | None) ->
         threads = max(1, min(cv2.getNumberOfCPUs() - 1, 4))
     elif threads < 1:
         raise ShorelineError(f"threads must be 1 or more, not {threads}")
+    if model_path is None and backend is None:
+        return _best(threads)
+    path = large_model_path() if model_path == LARGE else model_path
+    opened = _open(_backend_for(path, backend) if path else str(backend), path, threads, may_wait)
+    if isinstance(opened, Changeover):
+        return opened, _WHILE_BUILDING
     if model_path == LARGE:
-        path = large_model_path()
-        return _open(_backend_for(path, backend), path, threads), "to run the large model"
-    if model_path is not None:
-        return _open(_backend_for(model_path, backend), model_path, threads), f"to run {model_path}"
-    return (_open(backend, None, threads), "as asked") if backend else _best(threads)
+        return opened, "to run the large model"
+    return opened, f"to run {path}" if path else "as asked"
 
 
 def large_model_path() -> Path:
@@ -102,7 +117,7 @@ def _tensorrt_without_waiting(threads: int) -> tuple[Backend, str]:
     engine = _engine_for(None)
     if ready := engine.cached():
         return ready, "the fastest on this machine"
-    return Changeover(_on_cpu(threads), engine.build), "until the TensorRT engine is built"
+    return Changeover(_on_cpu(threads), engine.build), _WHILE_BUILDING
 
 
 def _engine_for(onnx_path: Path | None) -> "EngineOnDemand":
@@ -132,7 +147,7 @@ def _onnx_on_gpu(threads: int) -> Backend | None:
     return opened if opened.on_gpu else None
 
 
-def _open(backend: str, path: Path | None, threads: int) -> Backend:
+def _open(backend: str, path: Path | None, threads: int, may_wait: bool = True) -> Backend:
     try:
         if backend == "tflite":
             from shorelinenet.inference.backends.tflite import TFLiteBackend
@@ -151,6 +166,10 @@ def _open(backend: str, path: Path | None, threads: int) -> Backend:
 
             return TensorRTBackend(path.read_bytes(), path)
         engine = _engine_for(path)
-        return engine.cached() or engine.build()
+        if ready := engine.cached():
+            return ready
+        if may_wait:
+            return engine.build()
+        return Changeover(_open("onnx", path, threads) if path else _on_cpu(threads), engine.build, is_required=True)
     except ImportError as error:
         raise missing_library(error, f"the {backend} backend") from error

@@ -20,12 +20,16 @@ class Changeover(Backend):
     """Is `stand_in` until `build` has returned a backend, and from then on that one, with its name and input size.
 
     Args:
-        stand_in: Stays for good if the build fails.
+        stand_in: Runs the model meanwhile.
         build: Runs on a thread of its own, and ends soon after the event that it is given is set.
+        is_required: If the build fails, the next frame raises its error. Otherwise the stand-in stays for good.
     """
 
-    def __init__(self, stand_in: Backend, build: Callable[[threading.Event], Backend]) -> None:
-        self._stand_in = stand_in
+    def __init__(
+        self, stand_in: Backend, build: Callable[[threading.Event], Backend], is_required: bool = False
+    ) -> None:
+        self._stand_in, self._is_required = stand_in, is_required
+        self._failure: Exception | None = None
         self._become(stand_in)
         self._closing = threading.Event()
         self._builder = threading.Thread(target=self._change_over, args=(build,), name="engine", daemon=True)
@@ -47,6 +51,8 @@ class Changeover(Backend):
 
     def _backend_for(self, rgb: np.ndarray) -> Backend:
         """A frame that was resized just before the change still goes to the stand-in."""
+        if self._failure:
+            raise self._failure
         current = self._current
         return current if rgb.shape[1::-1] == current.input_size_wh else self._stand_in
 
@@ -56,7 +62,9 @@ class Changeover(Backend):
             width, height = engine.input_size_wh
             engine.infer(np.zeros((height, width, 3), np.uint8))  # a slow first run would make a frame stale
         except Exception as error:  # whatever stops the GPU, a slower boat is better than a blind one
-            if not self._closing.is_set():
+            if self._is_required:
+                self._failure = error
+            elif not self._closing.is_set():
                 log_gpu_failure(error)
             return
         self._become(engine)

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import onnx
+from google.protobuf.message import DecodeError
 
 from shorelinenet.inference import parity
+from shorelinenet.inference.backends.base import unreadable
 from shorelinenet.inference.engines import graph, quantise
 
 
@@ -25,9 +26,11 @@ RECIPES = {
 
 
 def stored_precision(path: Path) -> str:
-    """The precision that an ONNX file was exported in. Raises ShorelineError if no engine can be made from it."""
-    graph.load_float_graph(path)
-    model = onnx.load_model_from_string(path.read_bytes())
-    if any(node.op_type == "QuantizeLinear" for node in model.graph.node):
+    """The precision that an ONNX file was exported in."""
+    try:
+        body = onnx.load_model_from_string(path.read_bytes()).graph
+    except DecodeError as error:
+        raise unreadable(path, error) from error
+    if any(node.op_type == "QuantizeLinear" for node in body.node):
         return "int8"
-    return "fp16" if any(array.dtype == np.float16 for array in graph.constants(model).values()) else "fp32"
+    return "fp16" if any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in body.initializer) else "fp32"
