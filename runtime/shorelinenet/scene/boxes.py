@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+import numpy as np
+
 _MAX_GAP_CELLS = 2  # the network's edges are a cell off on either side of a crack
 _MAX_AREA_RATIO = 20  # what is far smaller than its neighbour is a buoy beside a boat, not a piece of it
 _MAX_MERGED = 100  # the largest boxes; comparing all pairs of more would cost as much as the network
@@ -51,6 +53,12 @@ class Box:
     def absorb(self, other: "Box") -> None:
         self.left, self.right = min(self.left, other.left), max(self.right, other.right)
         self.top, self.bottom = min(self.top, other.top), max(self.bottom, other.bottom)
+
+
+def extents(boxes: list[Box]) -> np.ndarray:
+    """Left, top, width and height, each [boxes, 1, 1], to broadcast against a pattern of samples."""
+    listed = [(box.left, box.top, box.right - box.left, box.bottom - box.top) for box in boxes]
+    return np.array(listed, float).T[..., None, None]
 
 
 def merged(boxes: list[Box]) -> list[Box]:

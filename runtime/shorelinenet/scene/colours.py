@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from shorelinenet.scene.boxes import Box
+from shorelinenet.scene.boxes import Box, extents
 from shorelinenet.scene.pixels import Pixels
 
 FOLIAGE = "foliage"  # no paint, and never reported: it tells a bush from a boat
@@ -54,7 +54,7 @@ def name_colours(boxes: list[Box], solid: np.ndarray, pixels: Pixels) -> None:
     """Give each box its colour, if one is clear. `solid` is a bool grid of the cells that are not water."""
     if not boxes:
         return
-    left, top, across, down = np.array([(box.left, box.top, box.width, box.height) for box in boxes]).T[..., None, None]
+    left, top, across, down = extents(boxes)
     x, y = left + across * _ACROSS, top + down * _DOWN[:, None]
     paints = paints_of(pixels.at(x, y))
     is_solid = solid.take(y.astype(int) * solid.shape[1] + x.astype(int), mode="clip")

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from shorelinenet.scene.backdrop import silhouette
+from shorelinenet.scene.backdrop import Silhouette, silhouettes
 from shorelinenet.scene.boxes import Box, Kind, merged
 from shorelinenet.scene.colours import FOLIAGE, name_colours
 from shorelinenet.scene.hulls import pale_hulls
@@ -39,7 +39,7 @@ def obstacle_boxes(margins: Margins, water: Water, hull: np.ndarray | None, fram
     ground = solid & (cv2.max(margins.water, margins.sky) <= 0)
     on_skyline = skyline_boxes(ground, shore, juts, pixels)
 
-    boxes = afloat + on_skyline + _things_among(juts, pixels)
+    boxes = afloat + on_skyline + _things_among(merged(juts), pixels)
     if pixels:
         boxes += _not_on_ships(pale_hulls(water, level_edge, pixels), boxes)
         add_marks(boxes, solid, water.navigable, pixels)
@@ -49,14 +49,16 @@ def obstacle_boxes(margins: Margins, water: Water, hull: np.ndarray | None, fram
 
 def _before_shore(solid: np.ndarray, shore: np.ndarray) -> tuple[list[Box], list[Box]]:
     """What lies before the shore, even if it looks like sky: things that float free, and things that touch it."""
-    rows, lowest_shore = len(solid), max(shore.tolist())
+    rows, listed_shore = len(solid), shore.tolist()
     afloat, juts = [], []
     for rim in outlines(solid & (np.arange(rows, dtype=np.int16)[:, None] >= shore.astype(np.int16))):
         left, top, width, height = cv2.boundingRect(rim)
         if width * height < _MIN_CELLS:
             continue
         rim_xy = rim[:, 0]
-        if top <= lowest_shore and _touches_shore(rim_xy, shore):
+        # Most are settled without looking at the whole rim, whose first cell is in its top row.
+        may_touch = top <= max(listed_shore[max(left - 1, 0) : left + width + 1])
+        if may_touch and (top == listed_shore[rim_xy[0, 0]] or _touches_shore(rim_xy, shore)):
             juts += split_posts(Box(left, top, left + width, top + height, Kind.JUTTING), rim_xy)
             continue
         box = Box(left, top, left + width, top + height, Kind.AFLOAT)
@@ -73,11 +75,10 @@ def _touches_shore(rim_xy: np.ndarray, shore: np.ndarray) -> bool:
 
 def _things_among(juts: list[Box], pixels: Pixels | None) -> list[Box]:
     """The juts that are more than the shore's own outline, each raised to its full height."""
+    juts = [jut for jut in juts if jut.area >= _MIN_JUT_CELLS]
+    seen = silhouettes(juts, pixels) if pixels else [Silhouette(_MIN_JUT_CONTRAST, jut.top) for jut in juts]
     things = []
-    for jut in juts:
-        if jut.area < _MIN_JUT_CELLS:
-            continue
-        contrast, top = silhouette(jut, pixels) if pixels else (_MIN_JUT_CONTRAST, jut.top)
+    for jut, (contrast, top) in zip(juts, seen, strict=True):
         is_deep = jut.height >= min(_DEEP_JUT_PER_WIDTH * jut.width, _DEEP_JUT_CELLS)
         if is_deep or contrast >= _MIN_JUT_CONTRAST:
             jut.top = max(min(top, jut.top - 1), 0)  # by a row at least

@@ -72,7 +72,7 @@ def _bridge_bumps(rows: np.ndarray, top_rows: np.ndarray, level_edge: np.ndarray
     depths = _dent_depths(level_edge, _BUMP_WIDTH_CELLS)
     for start, stop in runs(depths >= _MIN_BUMP_CELLS / 3):
         is_bump = start > 0 and stop < len(rows) and max(depths[start:stop].tolist()) >= _MIN_BUMP_CELLS
-        if is_bump and (rows[start:stop] >= top_rows[start:stop] - 1).all():
+        if is_bump and max((top_rows[start:stop] - rows[start:stop]).tolist()) <= 1:
             rows[start:stop] = top_rows[start:stop] - 2
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shorelinenet.scene.backdrop import silhouette
+from shorelinenet.scene.backdrop import silhouettes
 from shorelinenet.scene.boxes import Box, Kind
 from shorelinenet.scene.pixels import Pixels
 from shorelinenet.scene.regions import cells_at, runs
@@ -39,7 +39,7 @@ def skyline_boxes(ground: np.ndarray, shore: np.ndarray, juts: list[Box], pixels
             continue
         if pixels and not feet and box.height < _CLEARLY_TALL_CELLS:
             is_on_strip = is_ground[max(left - 3, 0) : right + 3].all()
-            if silhouette(box, pixels).contrast < (_MIN_HUMP_CONTRAST if is_on_strip else _MIN_SPECK_CONTRAST):
+            if silhouettes([box], pixels)[0].contrast < (_MIN_HUMP_CONTRAST if is_on_strip else _MIN_SPECK_CONTRAST):
                 continue
         for foot in feet:
             box.absorb(foot)
