@@ -15,7 +15,8 @@ local SECTORS_AHEAD = { [7] = true, [0] = true, [1] = true }
 local PERIOD_MS = 100
 local ANNOUNCE_MS = 1000
 local RESUME_AFTER_MS = 1000 -- so that a view that comes and goes does not start and stop the boat
-local TARGET_MAX_AGE_MS = 1500 -- BendyRuler plans once a second
+local DETOUR_LASTS_MS = 1500 -- BendyRuler plans once a second
+local SAME_PLACE_M, UNDER_WAY_M = 0.3, 1.5
 local TOO_NEAR_INSIDE_M = 0.2 -- an ordinary stop overshoots the margin by less
 local KEEP_IN_VIEW_M = 1 -- a thing at the margin's edge then lies 35 degrees off the bow
 local STOPPING_S = 0.6 -- a stop takes as much water as this long at the present speed
@@ -29,7 +30,8 @@ local arming_id = arming:get_aux_auth_id()
 local trouble_ms, calm_ms = 0, 0 -- how long each has lasted
 local held = nil -- while this script holds the boat: the mode that it holds it in, and the mode to give back
 local recalled_by_person = false
-local guided_target, guided_target_age_ms = nil, 0
+local guided_target = nil
+local aim = nil -- the place that Guided steers for, and where and how long ago it took that aim
 local announced, announced_age_ms = nil, 0
 
 local function is_too_near(bearing_rad, range_m, margin_m)
@@ -77,16 +79,24 @@ local function guard_arming()
   end
 end
 
--- Guided forgets its target on a change of mode. A near target may be only BendyRuler's detour, and is not kept.
-local function note_guided_target(mode, trouble)
-  local distance_m, target = vehicle:get_wp_distance_m(), ahrs:get_location()
+-- Guided forgets its target on a change of mode, and a script can read only the place that the boat now steers for.
+-- That may be BendyRuler's detour, which is near, and moves on with the boat each second.
+local function note_guided_target(mode)
+  local distance_m, here = vehicle:get_wp_distance_m(), ahrs:get_location()
+  if mode ~= GUIDED or not here or not distance_m or distance_m == 0 then
+    guided_target, aim = nil, nil
+    return
+  end
+  local place = here:copy()
+  place:offset_bearing(vehicle:get_wp_bearing_deg(), distance_m)
+  if not aim or aim.place:get_distance(place) > SAME_PLACE_M then
+    aim = { place = place, taken_at = here, age_ms = 0 }
+  end
+  aim.age_ms = aim.age_ms + PERIOD_MS
   local detour_m = param:get("OA_TYPE") == 0 and 0 or param:get("OA_BR_LOOKAHEAD") or math.huge
-  guided_target_age_ms = guided_target_age_ms + (trouble and 0 or PERIOD_MS)
-  if mode == GUIDED and target and distance_m and distance_m > detour_m + 1 then
-    target:offset_bearing(vehicle:get_wp_bearing_deg(), distance_m)
-    guided_target, guided_target_age_ms = target, 0
-  elseif mode ~= GUIDED or guided_target_age_ms > TARGET_MAX_AGE_MS then
-    guided_target = nil
+  local stays_put = aim.age_ms > DETOUR_LASTS_MS and aim.taken_at:get_distance(here) > UNDER_WAY_M
+  if distance_m > detour_m + 1 or stays_put then
+    guided_target = place
   end
 end
 
@@ -129,7 +139,7 @@ local function guard_voyage(mode)
     end
     return
   end
-  note_guided_target(mode, trouble)
+  note_guided_target(mode)
   -- Whoever calls a held boat home knows that it cannot see.
   local is_recalled = recalled_by_person and (mode == RTL or mode == SMART_RTL)
   if trouble and trouble_ms > trouble.patience_ms and not LEFT_ALONE[mode] and not is_recalled then

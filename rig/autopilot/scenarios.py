@@ -173,10 +173,11 @@ def arming(run):
         def try_with(fault, cause, mend):
             wait_for(boat.arm, 90)
             boat.arm(False)
+            voyage.sail(1.2)  # the program learns of it by the next heartbeat
             since_s = time.monotonic()
             cause()
             voyage.sail(3, until=lambda _: boat.said(fault, since_s))
-            voyage.sail(1.5)  # the heartbeat takes a second to say "disarmed", and the scans half a second to lapse
+            voyage.sail(0.7)  # the scans take half a second to lapse
             unnamed.extend([] if boat.said(fault, since_s) else [fault])
             armed_with.extend([fault] if boat.arm() else [])
             boat.arm(False)
