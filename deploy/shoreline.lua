@@ -15,6 +15,8 @@ local SECTORS_AHEAD = { [7] = true, [0] = true, [1] = true }
 local PERIOD_MS = 100
 local ANNOUNCE_MS = 1000
 local RESUME_AFTER_MS = 1000 -- so that a view that comes and goes does not start and stop the boat
+local RESUME_NEAR_AFTER_MS = 6000 -- long enough for ShorelineNet to tell a leaf on the lens from an obstacle
+local NEAR_BEYOND_MARGIN_M = 2
 local DETOUR_LASTS_MS = 1500 -- BendyRuler plans once a second
 local SAME_PLACE_M, UNDER_WAY_M = 0.3, 1.5
 local TOO_NEAR_INSIDE_M = 0.2 -- an ordinary stop overshoots the margin by less
@@ -28,7 +30,7 @@ local TOO_NEAR = { name = "obstacle too near", patience_ms = 100 }
 
 local arming_id = arming:get_aux_auth_id()
 local trouble_ms, calm_ms = 0, 0 -- how long each has lasted
-local held = nil -- while this script holds the boat: the mode that it holds it in, and the mode to give back
+local held = nil -- while this script holds the boat: in which mode, why, and the mode to give back
 local recalled_by_person = false
 local guided_target = nil
 local aim = nil -- the place that Guided steers for, and where and how long ago it took that aim
@@ -106,8 +108,14 @@ local function hold(mode, trouble)
   if not vehicle:set_mode(LOITER) then
     vehicle:set_mode(HOLD) -- Loiter needs a position
   end
-  held = { mode = vehicle:get_mode(), resume = not would_restart and mode or nil }
+  held = { mode = vehicle:get_mode(), trouble = trouble, resume = not would_restart and mode or nil }
   gcs:send_text(CRITICAL, "Shoreline: " .. trouble.name .. ", holding")
+end
+
+local function resume_after_ms()
+  local _, nearest_m = proximity:get_closest_object()
+  local is_near = nearest_m and nearest_m < param:get("AVOID_MARGIN") + NEAR_BEYOND_MARGIN_M
+  return held.trouble == TOO_NEAR and is_near and RESUME_NEAR_AFTER_MS or RESUME_AFTER_MS
 end
 
 local function resume()
@@ -134,7 +142,7 @@ local function guard_voyage(mode)
   recalled_by_person = recalled_by_person and trouble == NO_SCANS
 
   if held then
-    if held.resume and calm_ms >= RESUME_AFTER_MS then
+    if held.resume and calm_ms >= resume_after_ms() then
       resume()
     end
     return
