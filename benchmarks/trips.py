@@ -52,8 +52,7 @@ def rate_and_cpu(*options: object) -> tuple[float, float]:
 
 def print_costs(folder: Path, pictures: list[np.ndarray], boat_file: str) -> None:
     (boat := folder / "boat.toml").write_text(boat_file)
-    there_and_back = pictures + pictures[::-1]
-    jpegs = list(map(encoded, there_and_back))
+    jpegs = list(map(encoded, pictures))
     print("| Source | Frames/s | With --record | Processor time added, ms a frame |\n| --- | --- | --- | --- |")
 
     def row(name: str, *source: object) -> None:
@@ -65,7 +64,7 @@ def print_costs(folder: Path, pictures: list[np.ndarray], boat_file: str) -> Non
         with MjpegCamera(fps) as camera:
             camera.jpeg = lambda number: jpegs[number % len(jpegs)]
             row(f"camera at {fps} frames/s", "--camera", camera.url)
-    row("video file, unpaced", "--input", write_video(folder / "clip.mp4", there_and_back))
+    row("video file, unpaced", "--input", write_video(folder / "clip.mp4", 2 * pictures))
     size_bytes = sum(path.stat().st_size for path in trips_in(folder)[0].iterdir())
     print(f"\nSpace at {FPS} frames/s: {size_bytes / TIMED_FRAMES * FPS * 3600 / 1e9:.1f} GB an hour")
 

@@ -22,13 +22,13 @@ def record_live_trip(folder, jpegs, shape, good_frames, boat_file=BOAT_FILE):
 
     Args:
         folder: Where the trip and its boat file go.
-        jpegs: The good pictures, which are played forwards and backwards.
+        jpegs: The good pictures, which go round. Fewer than 70 would count as a frozen loop.
         shape: Their array shape.
         good_frames: How many trusted frames to wait for, before the first trouble and after the last.
         boat_file: Its text.
     """
     (boat := folder / "boat.toml").write_text(boat_file)
-    address, there_and_back = f"127.0.0.1:{free_port()}", [*jpegs, *jpegs[-2:0:-1]]
+    address = f"127.0.0.1:{free_port()}"
     rng = np.random.default_rng(0)
     dark, capped = ([encoded(rng.integers(low, low + 5, shape, np.uint8)) for _ in range(9)] for low in (5, 110))
 
@@ -36,7 +36,7 @@ def record_live_trip(folder, jpegs, shape, good_frames, boat_file=BOAT_FILE):
 
         def good(number):
             rover.roll_deg, rover.latitude_deg = 0.3 * math.sin(number / 9), 52 + number * 3e-7
-            return there_and_back[number % len(there_and_back)]
+            return jpegs[number % len(jpegs)]
 
         def show(jpeg, count, is_wanted):
             camera.jpeg, before = jpeg, len(recorded(folder))

@@ -12,7 +12,7 @@ pytest.importorskip("pymavlink", reason="needs the mavlink extra")
 
 
 def test_a_live_trip_with_an_autopilot_replays_to_the_same_statuses_and_scans(tmp_path):
-    frames = list(islice(demo_frames((512, 288)), 30))
+    frames = list(islice(demo_frames((512, 288)), 75))
     boat_file = boat_files(demo_boat(), "boat.toml")["boat.toml"].decode()
     trip = record_live_trip(tmp_path, list(map(encoded, frames)), frames[0].shape, 10, boat_file)
     pairs = live_and_replayed(trip)
