@@ -55,6 +55,16 @@ def test_boats_moored_one_behind_another_along_a_bank_get_a_box_each():
     assert [(box[2], box[3]) for box, _ in found] == [(100, 140), (140, 95)]
 
 
+def test_a_far_buoy_within_the_box_of_a_near_jetty_keeps_its_own():
+    jetty = ((200, 70, 230, 170), GREY), ((60, 150, 230, 170), GREY)
+    assert (100, 106) in [box[::2] for box, _ in listed(FAR_SHORE, *jetty, ((100, 78, 106, 86), BLACK))]
+
+
+def test_clumps_of_trees_on_a_low_far_shore_are_land_and_a_boat_before_it_is_not():
+    shore, clumps = ((0, 78, 256, 80), GREY), [((left, 75, left + 8, 80), GREY) for left in range(10, 200, 24)]
+    assert [box[::2] for box, _ in listed(shore, *clumps, ((220, 75, 228, 80), BLACK))] == [(220, 228)]
+
+
 def test_a_ship_wider_than_half_the_frame_is_an_obstacle():
     assert [box for box, _ in listed(((40, 45, 210, 80), GREY))] == [(40, 45, 210, 80)]
 

@@ -28,6 +28,7 @@ class Box:
     bottom: int
     kind: Kind
     is_post: bool = False  # it was cut out of something wider, which it must not join again
+    is_stretch: bool = False  # it is a stretch of the shoreline, so whatever juts out there belongs to it
     colour: str | None = None
 
     @property
@@ -70,6 +71,7 @@ def merged(boxes: list[Box]) -> list[Box]:
         for whole in wholes:
             if left <= whole.right and whole.left <= right and _is_piece_of(piece, whole):
                 whole.absorb(piece)
+                whole.is_stretch |= piece.is_stretch
                 break
         else:
             wholes.append(piece)
@@ -84,7 +86,7 @@ def _is_piece_of(piece: Box, whole: Box) -> bool:
     if piece.colour in ("red", "green") and piece.colour != whole.colour and piece.height > piece.width:
         return False  # a channel mark
     is_stacked = 2 * piece.shared_columns(whole) >= piece.width
-    if is_stacked and piece.kind is whole.kind is Kind.JUTTING:
+    if is_stacked and piece.kind is Kind.JUTTING and whole.is_stretch:
         # A fender, or a ripple in a hull's waterline; but what is narrow and reaches as low floats in front.
         return piece.bottom < whole.bottom or 2 * piece.width >= whole.width
     if whole.area > _MAX_AREA_RATIO * piece.area:

@@ -40,7 +40,7 @@ def pale_hulls(water: Water, level_edge: np.ndarray, pixels: Pixels) -> list[Box
         feet = water.top_rows[left:right].tolist()
         height = max(round(_HEIGHT_PER_WIDTH * width), 2)
         if (stands_off or gleams) and max(feet) - min(feet) <= height <= min(feet):  # a waterline is nearly level
-            hulls.append(Box(left, min(feet) - height, right, max(feet), Kind.JUTTING))
+            hulls.append(Box(left, min(feet) - height, right, max(feet), Kind.JUTTING, is_stretch=True))
     return hulls
 
 

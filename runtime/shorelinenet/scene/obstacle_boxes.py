@@ -49,7 +49,7 @@ def obstacle_boxes(margins: Margins, water: Water, hull: np.ndarray | None, fram
 
 def _before_shore(solid: np.ndarray, shore: np.ndarray) -> tuple[list[Box], list[Box]]:
     """What lies before the shore, even if it looks like sky: things that float free, and things that touch it."""
-    rows, listed_shore = len(solid), shore.tolist()
+    (rows, columns), listed_shore = solid.shape, shore.tolist()
     afloat, juts = [], []
     for rim in outlines(solid & (np.arange(rows, dtype=np.int16)[:, None] >= shore.astype(np.int16))):
         left, top, width, height = cv2.boundingRect(rim)
@@ -62,8 +62,9 @@ def _before_shore(solid: np.ndarray, shore: np.ndarray) -> tuple[list[Box], list
             juts += split_posts(Box(left, top, left + width, top + height, Kind.JUTTING), rim_xy)
             continue
         box = Box(left, top, left + width, top + height, Kind.AFLOAT)
-        # Where the frame hides a thing's waterline, its lower edge says nothing about what is nearer.
-        afloat += [box] if box.bottom == rows else split_posts(box, rim_xy)
+        # Where the frame cuts a thing off, its outline says nothing about what is nearer.
+        is_cut_off = box.bottom == rows or box.left == 0 or box.right == columns
+        afloat += [box] if is_cut_off else split_posts(box, rim_xy)
     return afloat, juts
 
 

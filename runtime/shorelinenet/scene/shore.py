@@ -91,7 +91,7 @@ def step_boxes(shore: np.ndarray, solid: np.ndarray) -> list[Box]:
             left, right = column - _count_below(shore[before:column][::-1], top), column
         bottom = int(shore[left:right].max(initial=0))
         if bottom > top and solid[bottom - 1, left:right].any():  # not the boat's own hull
-            boxes.append(Box(left, top, right, bottom, Kind.JUTTING))
+            boxes.append(Box(left, top, right, bottom, Kind.JUTTING, is_stretch=True))
     return boxes
 
 

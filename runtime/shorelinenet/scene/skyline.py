@@ -1,5 +1,7 @@
 """What stands on the water's far edge against the sky: boats and marks, or land."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from shorelinenet.scene.backdrop import silhouettes
@@ -37,10 +39,8 @@ def skyline_boxes(ground: np.ndarray, shore: np.ndarray, juts: list[Box], pixels
         feet = [jut for jut in juts if 2 * jut.shared_columns(box) >= box.width]
         if not box.area or _is_land(box, feet, ground):
             continue
-        if pixels and not feet and box.height < _CLEARLY_TALL_CELLS:
-            is_on_strip = is_ground[max(left - 3, 0) : right + 3].all()
-            if silhouettes([box], pixels)[0].contrast < (_MIN_HUMP_CONTRAST if is_on_strip else _MIN_SPECK_CONTRAST):
-                continue
+        if pixels and not feet and _is_lost_in_the_distance(box, is_ground, pixels):
+            continue
         for foot in feet:
             box.absorb(foot)
             juts.remove(foot)
@@ -69,6 +69,22 @@ def _standing_box(ground: np.ndarray, shore: np.ndarray, left: int, right: int) 
     feet = shore[left:right].tolist()
     empty_rows = np.flatnonzero(~ground[: max(min(feet) - 1, 0), left:right].any(axis=1))
     return Box(left, int(empty_rows[-1]) + 1 if len(empty_rows) else 0, right, max(feet), Kind.ON_SKYLINE)
+
+
+def _is_lost_in_the_distance(box: Box, is_ground: np.ndarray, pixels: Pixels) -> bool:
+    """A clump of trees on a low far shore, or a speck of haze, hardly differs from what lies beside it."""
+    if box.height >= _CLEARLY_TALL_CELLS:
+        return False
+    start, stop = next((run for run in runs(is_ground, _MAX_GAP_CELLS) if run[1] >= box.right), (0, 0))
+    is_on_far_shore = stop - start > box.width + 2 * _MAX_GAP_CELLS and (
+        start == 0 or stop == len(is_ground) or stop - start > LAND_WIDTH_SHARE * len(is_ground)
+    )
+    if is_on_far_shore:
+        # Both a tree and a boat stand out against the sky. Only the boat does against the shore.
+        foot = replace(box, top=max(box.bottom - _TALL_CELLS + 1, box.top))
+        return silhouettes([foot], pixels)[0].contrast < _MIN_HUMP_CONTRAST
+    # What is wider is a row of boats, and has other boats beside it.
+    return box.width <= _MAX_LOW_WIDTH_CELLS and silhouettes([box], pixels)[0].contrast < _MIN_SPECK_CONTRAST
 
 
 def _is_land(box: Box, feet: list[Box], ground: np.ndarray) -> bool:
