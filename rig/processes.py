@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 COMMAND = [sys.executable, "-c", "import sys; from shorelinenet.commands.run import main; sys.exit(main())"]
 BOAT_FILE = "[camera]\nheight_m = 1.0\nhfov_deg = 90.0\n"
@@ -40,3 +41,17 @@ def running(command, **options):
 
 def shoreline_run(*arguments, **options):
     return running([*COMMAND, "--threads", 1, *arguments], **{"stderr": subprocess.PIPE, "text": True} | options)
+
+
+def descendants(pid):
+    lists = Path("/proc", str(pid)).glob("task/*/children")
+    children = [int(child) for path in lists for child in path.read_text().split()]
+    return [each for child in children for each in (child, *descendants(child))]
+
+
+def command_line(pid):
+    """As the process list shows it; empty once the process has ended."""
+    try:
+        return Path("/proc", str(pid), "cmdline").read_text()
+    except OSError:
+        return ""

@@ -1,5 +1,10 @@
 """Live sources, against an HTTP camera on loopback and real GStreamer. No V4L2 or CSI device takes part."""
 
+import os
+import select
+import shutil
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -7,14 +12,14 @@ import numpy as np
 import pytest
 
 from helpers import looping, needs
+from rig.frames import next_frame
 from rig.mjpeg_camera import MjpegCamera
 from rig.pictures import encoded, picture
-from rig.processes import free_port, wait_for
-from shorelinenet import ShorelineError
-from shorelinenet.sources import opencv_feed
+from rig.processes import command_line, descendants, free_port, running, wait_for
+from shorelinenet.sources import capture_feed
 from shorelinenet.sources.camera import Camera
 from shorelinenet.sources.feed import FeedError
-from shorelinenet.sources.gstreamer_feed import csi_pipeline
+from shorelinenet.sources.modes import Wishes
 
 # So that a busy machine does not turn every result stale.
 PATIENT = {"max_age_s": 5}
@@ -94,10 +99,10 @@ def test_what_is_not_a_camera_is_explained(address, words):
 
 def test_a_replugged_camera_is_found_under_its_new_number(tmp_path, monkeypatch):
     """Plain files stand in for the device nodes."""
-    monkeypatch.setattr(opencv_feed, "_STABLE_NAMES", tmp_path / "by-id")
+    monkeypatch.setattr(capture_feed, "_STABLE_NAMES", tmp_path / "by-id")
     link = tmp_path / "by-id/usb-camera"
     link.parent.mkdir()
-    feeds = opencv_feed.DeviceFeeds(tmp_path / "video0", None, None)
+    feeds = capture_feed.DeviceFeeds(tmp_path / "video0", Wishes())
     for node in (tmp_path / "video0", tmp_path / "video2", tmp_path / "video0"):
         node.touch()
         link.symlink_to(node)
@@ -135,10 +140,77 @@ def test_a_broken_gstreamer_pipeline_is_explained(pipeline, words):
         assert words in seen.next_status("disconnected").reason
 
 
-def test_csi_pipelines_carry_the_sensor_size_and_rate():
-    jetson, pi = csi_pipeline("1", (1920, 1080), 29.97, True), csi_pipeline("0", None, None, False)
-    assert jetson.startswith("nvarguscamerasrc sensor-id=1 ! video/x-raw(memory:NVMM),width=1920,height=1080,")
-    assert "framerate=2997/100" in jetson
-    assert pi.startswith("libcamerasrc ! video/x-raw,width=1280,height=720,framerate=30/1")
-    with pytest.raises(ShorelineError, match="by name"):
-        csi_pipeline("1", None, None, False)
+def test_a_jpeg_that_arrives_damaged_is_unreadable_until_one_is_whole(camera):
+    whole = encoded(picture())
+    with Camera(camera.url, silence_s=5) as source:
+        frames = source.frames()
+        for damaged in (whole[: len(whole) * 3 // 10], whole[:3000] + whole[-2:], whole[:3000] + whole[4000:]):
+            camera.jpeg = lambda number: whole[:-2]  # without its end's mark, as some cameras send it
+            assert next_frame(frames).status == "ok"
+            camera.jpeg = lambda number, damaged=damaged: damaged
+            next_frame(frames, lambda frame: frame.status == "unreadable")
+            assert [next(frames).status for _ in range(3)] == ["unreadable"] * 3
+
+
+@pytest.mark.parametrize(
+    ("size_wh", "shapes"),
+    [
+        (None, {(320, 240): (320, 240), (320, 180): (320, 180), (2048, 64): (2048, 64), (3840, 128): (1920, 64)}),
+        ((160, 90), {(320, 240): (120, 90), (1280, 720): (160, 90)}),
+        ((3840, 128), {(3840, 128): (3840, 128)}),
+    ],
+)
+def test_a_stream_keeps_its_shape_and_a_large_one_is_halved_unless_its_size_is_asked_for(camera, size_wh, shapes):
+    with Camera(camera.url, size_wh, silence_s=5) as source:
+        frames = source.frames()
+        for sent_wh, delivered_wh in shapes.items():
+            camera.jpeg = lambda number, sent_wh=sent_wh: encoded(picture(number, sent_wh))
+            next_frame(frames, lambda frame, wh=delivered_wh: frame.bgr is not None and frame.bgr.shape[1::-1] == wh)
+
+
+@needs("gst-launch-1.0")
+@pytest.mark.parametrize(
+    ("caps", "size_wh", "shape"),
+    [
+        ("width=160,height=180,pixel-aspect-ratio=2/1", None, (180, 320, 3)),
+        ("width=320,height=240", (160, 90), (90, 120, 3)),
+    ],
+)
+def test_a_gstreamer_pipelines_picture_is_never_stretched(caps, size_wh, shape):
+    with Camera(f"videotestsrc is-live=true pattern=red ! video/x-raw,{caps}", size_wh, silence_s=5) as source:
+        bgr = next_frame(source.frames()).bgr
+    assert bgr.shape == shape
+    assert np.allclose(bgr, (0, 0, 255), atol=3)  # no borders either
+
+
+@needs("gst-launch-1.0")
+def test_a_pipeline_with_a_password_runs_outside_the_process_list(tmp_path):
+    path = tmp_path / "key=hunter2"
+    with Camera(f"filesrc location={path} ! rawvideoparse format=gray8 width=16 height=8 framerate=10/1") as source:
+        frames = source.frames()
+        assert "not found" in next_frame(frames, lambda frame: frame.status == "disconnected").reason
+        path.write_bytes(bytes([128]) * 16 * 8 * 300)
+        assert next_frame(frames).bgr.shape == (8, 16, 3)
+        assert "hunter2" not in "".join(map(command_line, descendants(os.getpid()))) + source.name
+
+
+@pytest.mark.parametrize("kind", ["stream", "pipeline", "pipeline with a password"])
+def test_no_child_outlives_a_killed_parent_even_while_the_camera_is_silent(camera, kind):
+    if kind != "stream" and not shutil.which("gst-launch-1.0"):
+        pytest.skip("needs gst-launch-1.0 on PATH")
+    pipeline = "videotestsrc is-live=true ! video/x-raw,framerate=1/60 ! identity name={} ! appsink sync=false"
+    address = {
+        "stream": camera.url,
+        "pipeline": pipeline.format("a"),
+        "pipeline with a password": pipeline.format("key=a"),
+    }[kind]
+    program = (
+        "import sys; from shorelinenet.sources.camera import Camera\n"
+        "for frame in Camera(sys.argv[1]).frames(): frame.bgr is None or print(flush=True)"
+    )
+    with running([sys.executable, "-c", program, address], stdout=subprocess.PIPE) as parent:
+        assert select.select([parent.stdout], [], [], 30)[0]
+        camera.jpeg = lambda number: None
+        children = descendants(parent.pid)
+    assert children
+    wait_for(lambda: not any(map(command_line, children)), timeout_s=5)

@@ -3,12 +3,11 @@
 import logging
 import os
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 
 from rig.mjpeg_camera import MjpegCamera
-from rig.processes import COMMAND, records, running, wait_for
+from rig.processes import COMMAND, command_line, descendants, records, running, wait_for
 
 MISTAKES = [
     "shorelinenet.commands.run --camera {}@127.0.0.1 --fps {}@127.0.0.1",
@@ -41,19 +40,12 @@ def test_no_commands_error_shows_a_password(mistake, tmp_path, monkeypatch, capf
         assert code and said and "hunter2" not in said
 
 
-def command_lines(pid):
-    """Of a process and all below it."""
-    root = Path("/proc", str(pid))
-    children = [child for path in root.glob("task/*/children") for child in path.read_text().split()]
-    return [(root / "cmdline").read_text(), *(line for child in children for line in command_lines(child))]
-
-
 def test_options_from_the_environment_stay_out_of_the_process_list(tmp_path):
     with MjpegCamera() as camera:
         url = camera.url.replace("//", "//me:hunter2@")
         options = {"SHORELINE_OPTIONS": f"--camera {url} --threads 1 --max-age 5 --jsonl 'my run.jsonl'"}
         with running(COMMAND, env=os.environ | options, cwd=tmp_path) as process:
             wait_for(lambda: any(line["width"] for line in records(tmp_path / "my run.jsonl")), 60)
-            lines = command_lines(process.pid)
+            lines = [command_line(pid) for pid in (process.pid, *descendants(process.pid))]
     assert len(lines) > 1
     assert "hunter2" not in "".join(lines) + (tmp_path / "my run.jsonl").read_text()

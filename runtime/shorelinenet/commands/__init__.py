@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from shorelinenet.core.errors import ShorelineError
-from shorelinenet.core.redaction import redact, redact_arguments
+from shorelinenet.core.redaction import redact_arguments
 from shorelinenet.core.version import __version__
 
 
@@ -35,8 +35,8 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         message = redact_arguments(message, self.arguments)
-        if message.startswith("unrecognized arguments"):  # perhaps the rest of an address with a space in it
-            message = re.sub(r"(?<=arguments: )[^*]*@", "***@", redact(message))
+        # What is left over may be the rest of an address whose password has a space in it.
+        message = re.sub(r"(?<=unrecognized arguments: )[^*]*@", "***@", message)
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
 

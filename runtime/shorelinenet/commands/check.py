@@ -58,7 +58,7 @@ def _parser() -> Parser:
     add("--frames", type=positive_int, default=16, metavar="N", help="default: %(default)s")
     add("--threads", type=positive_int, metavar="N", help="CPU threads for detection")
     add("--mavlink", action="once", metavar="URL", help="instead, list the wrong parameters of this autopilot")
-    add("--boat", action="once", type=Path, metavar="FILE", help="for --mavlink: names the system and min_range_m")
+    add("--boat", action="once", type=Path, metavar="FILE", help="gives --camera its mode, and --mavlink its limits")
     return parser
 
 
@@ -95,7 +95,7 @@ def _say(topic: str, text: str) -> None:
 
 def _frames(options: argparse.Namespace) -> list[np.ndarray]:
     if options.camera is not None:
-        frames, origin = _camera_frames(options.camera, options.frames), "from the camera"
+        frames, origin = _camera_frames(options.camera, options.frames, options.boat), "from the camera"
     elif options.input:
         frames, origin = sample_input(options.input, options.frames, _at_most_full_hd), f"from {options.input}"
     else:
@@ -110,10 +110,10 @@ def _at_most_full_hd(frame_bgr: np.ndarray) -> np.ndarray:
     return cv2.resize(frame_bgr, None, fx=scale, fy=scale)
 
 
-def _camera_frames(address: str, count: int) -> list[np.ndarray]:
+def _camera_frames(address: str, count: int, boat_path: Path | None) -> list[np.ndarray]:
     frames, health = [], HealthCheck(is_sequence=True)
     deadline_s = time.monotonic() + _CAMERA_PATIENCE_S
-    with open_camera(address, None, None, None) as camera:
+    with open_camera(address, None, None, None, boat_path) as camera:
         for frame in camera.frames(_CAMERA_FPS):
             fault = None if frame.bgr is None else health.fault(frame.bgr, frame.time_s)
             if frame.bgr is not None and frame.status == Status.OK and not fault:

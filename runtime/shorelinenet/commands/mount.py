@@ -27,8 +27,8 @@ from shorelinenet.outputs.kept_files import set_aside
 from shorelinenet.perception.health import HealthCheck
 from shorelinenet.scene.extraction import Scene
 from shorelinenet.sources.base import Source
-from shorelinenet.sources.camera import Camera
 from shorelinenet.sources.files import open_input
+from shorelinenet.sources.opening import open_camera
 
 log = logging.getLogger(__name__)
 
@@ -138,7 +138,10 @@ def _good_frames(options: argparse.Namespace, boat: Boat) -> Iterator[tuple[np.n
 
             autopilot = stack.enter_context(closing(Autopilot(options.mavlink, boat)))
         detector = stack.enter_context(Detector(options.engine, hull=boat.hull))
-        source = open_input(options.input) if options.input else Camera(options.camera, options.camera_size)
+        if options.input:
+            source = open_input(options.input)
+        else:
+            source = open_camera(options.camera, options.camera_size, None, None, boat)
         stack.enter_context(source)
         progress = stack.enter_context(tqdm(total=wanted, unit="frame", leave=False, disable=None))
         health = HealthCheck(source.is_sequence(None), boat)

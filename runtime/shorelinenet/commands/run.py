@@ -88,7 +88,7 @@ def _parser() -> Parser:
 
 def _open_source(options: argparse.Namespace) -> Source:
     if options.camera is not None:
-        return open_camera(options.camera, options.camera_size, options.camera_fps, options.max_age)
+        return open_camera(options.camera, options.camera_size, options.camera_fps, options.max_age, options.boat)
     if options.camera_size or options.camera_fps:
         raise ShorelineError("--camera-size and --camera-fps go with --camera; --fps paces files")
     return open_demo() if options.demo else open_input(options.input)

@@ -49,7 +49,7 @@ def watch(
         if value is not None and not 0 < value < math.inf:
             raise ShorelineError(f"{name} must be a number above 0, not {value!r}")
     with ExitStack() as stack:
-        opened = stack.enter_context(open_source(source, camera_size, camera_fps, max_age_s))
+        opened = stack.enter_context(open_source(source, camera_size, camera_fps, max_age_s, boat))
         boat = opened.load_boat(boat) if isinstance(boat, str | Path) else boat or opened.boat
         autopilot = None
         if mavlink:

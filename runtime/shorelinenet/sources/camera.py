@@ -1,7 +1,6 @@
 """A live camera that may fail at any time: always its newest frame, or the reason why there is none."""
 
 import math
-import re
 import threading
 import time
 from collections.abc import Generator
@@ -9,15 +8,14 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
-from shorelinenet.core.errors import ShorelineError
+from shorelinenet.config.boat import Boat
 from shorelinenet.core.frame import Frame
-from shorelinenet.core.limits import NOTICE_EVERY_S, SILENCE_S, check_frame_size
+from shorelinenet.core.limits import NOTICE_EVERY_S, SILENCE_S
 from shorelinenet.core.redaction import redact
 from shorelinenet.core.status import Fault, Status
 from shorelinenet.sources.base import Source
+from shorelinenet.sources.connecting import feed_opener
 from shorelinenet.sources.feed import FeedOpener, Picture
-from shorelinenet.sources.gstreamer_feed import GStreamerFeed, launch_arguments
-from shorelinenet.sources.opencv_feed import DeviceFeeds, OpenCVFeed
 from shorelinenet.sources.pacing import Pacer
 
 _RETRY_AFTER_S = 0.5  # soon enough for a replug, and no load on a camera that is starting
@@ -37,6 +35,7 @@ class Camera(Source):
         camera_fps: The rate to ask for.
         silence_s: After this long without a picture, the camera has stopped.
         open_feed: Connects to a camera of another kind. `address` is then only its name.
+        boat: The camera is put in a mode for which its lens holds.
     """
 
     is_live = True
@@ -48,10 +47,12 @@ class Camera(Source):
         camera_fps: float | None = None,
         silence_s: float = SILENCE_S,
         open_feed: FeedOpener | None = None,
+        boat: Boat | None = None,
     ) -> None:
         self.name = redact(address)
         self.own_fps = camera_fps
-        self._open_feed = open_feed or _feed_opener(address, size_wh, camera_fps)
+        self.boat = boat
+        self._open_feed = open_feed or feed_opener(address, size_wh, camera_fps, boat.camera.lens if boat else None)
         self._silence_s = silence_s
         self._began_s = time.monotonic()
         self._closing = threading.Event()
@@ -65,6 +66,10 @@ class Camera(Source):
         self._told_s = -math.inf
         self._reader = threading.Thread(target=self._read_for_ever, name="camera", daemon=True)
         self._reader.start()
+
+    def load_boat(self, path: str | Path) -> Boat:
+        """The one that chose its mode, if one did."""
+        return self.boat or super().load_boat(path)
 
     def _read_for_ever(self) -> None:
         while not self._closing.is_set():
@@ -141,23 +146,3 @@ class Camera(Source):
         with self._news:
             self._news.notify()
         self._reader.join()
-
-
-def _feed_opener(address: str, size_wh: tuple[int, int] | None, camera_fps: float | None) -> FeedOpener:
-    if size_wh:
-        check_frame_size(*size_wh, "--camera-size")
-    is_url = re.match(r"(rtsps?|https?|rtmps?|srt|udp|tcp)://", address, re.IGNORECASE)
-    if not is_url and ("!" in address or re.match(r"csi(:|$)", address)):
-        arguments = launch_arguments(address, size_wh, camera_fps)
-        return lambda closing: GStreamerFeed(arguments, closing)
-    if is_url:
-        if camera_fps:
-            raise ShorelineError("a stream's rate is set in the camera: use --fps, not --camera-fps, to take fewer")
-        return lambda closing: OpenCVFeed(address, size_wh, None, closing)
-    device = Path(f"/dev/video{int(address)}" if address.isdecimal() else address)
-    if "://" in address or not device.is_absolute() or device.is_file() or device.is_dir():
-        raise ShorelineError(
-            f"{redact(address)} is not a camera: give 0, /dev/video0, an rtsp:// or http:// URL, csi:0 "
-            "or a GStreamer pipeline, and pass files to --input"
-        )
-    return DeviceFeeds(device, size_wh, camera_fps).open
