@@ -26,12 +26,18 @@ def test_a_long_hold_up_is_not_followed_by_a_burst():
     assert np.diff(paced_times_s([0, 5, 0, 0, 0, 0])).min() > 0.03
 
 
+def sizes_bytes(count):
+    """With a key frame every second."""
+    return np.where(np.arange(count) % 30, 1, 5) * np.random.default_rng(0).integers(9000, 11000, count)
+
+
 def estimates(arrivals_s, stamps_s, clock):
     """As a reader that takes 5 ms a frame would make them: when it had each frame, and its guess at the capture."""
     now_s, found = -np.inf, []
-    for arrived_s, stamp_s in zip(arrivals_s, stamps_s, strict=True):
+    for arrived_s, stamp_s, size in zip(arrivals_s, stamps_s, sizes_bytes(len(stamps_s)), strict=True):
         waited = arrived_s > now_s > -np.inf
         now_s = max(now_s, arrived_s) + 0.005
+        clock.note_packet(now_s, size, size > 11000)
         found.append((now_s, clock.captured_s(now_s, stamp_s, waited) or np.nan))
     return np.array(found).T
 
@@ -62,3 +68,16 @@ def test_a_camera_with_a_poor_clock_stays_fresh(stamp_rate):
     true_s = 50 + np.arange(3000) / 30
     now_s, guess_s = estimates(true_s, true_s * stamp_rate, TimestampClock())
     assert (now_s - guess_s)[70:].max() < 0.06
+
+
+@pytest.mark.parametrize("share_of_need", [0.85, 0.9, 0.97])
+def test_a_backlog_that_grows_slowly_on_a_link_that_is_too_slow_keeps_its_age(share_of_need):
+    true_s, sizes = 50 + np.arange(900) / 30, sizes_bytes(900)
+    arrivals_s, free_at_s = [], 0
+    for captured_s, size in zip(true_s, sizes, strict=True):
+        bytes_per_s = 30 * sizes.mean() * (share_of_need if captured_s > 60 else 10)
+        free_at_s = max(free_at_s, captured_s) + size / bytes_per_s
+        arrivals_s.append(free_at_s)
+    now_s, guess_s = estimates(arrivals_s, true_s, TimestampClock())
+    assert (now_s - true_s)[-1] > 0.5
+    assert np.nanmax(guess_s - true_s) < 0.25

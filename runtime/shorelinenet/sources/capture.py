@@ -79,6 +79,7 @@ def _dated(packets: Packets, clock: ArrivalClock | TimestampClock) -> Iterator[t
     current_s, sleeps = time.monotonic(), _sleeps_so_far()
     for packet in packets:
         now_s, stamp_s = time.monotonic(), stamp_s_of(packet)
+        clock.note_packet(now_s, packet.size, packet.is_keyframe)
         captured_s = clock.captured_s(now_s, stamp_s or 0.0, waited=_sleeps_so_far() > sleeps)
         if captured_s is not None and now_s - captured_s < _MAX_LAG_S:
             current_s = now_s
