@@ -30,7 +30,7 @@ test-rtsp: $(VENV)/.dev
 TRAIN = $(BIN)/shoreline-train $(addprefix --data $(DATA)/,mastr1325 usvinland tampere)
 # Each further round dwells on the errors of the one before: $(call retrain,FROM,TO,EPOCHS,LEARNING_RATE)
 retrain = mkdir -p runs/$(2) && ln -sfn ../1/cache runs/$(2)/cache && \
-    $(TRAIN) --init runs/$(1)/last.keras --seed $(2) --out runs/$(2) --epochs $(3) --learning-rate $(4)
+    $(TRAIN) --init runs/$(1)/last.keras --forget --seed $(2) --out runs/$(2) --epochs $(3) --learning-rate $(4)
 model: $(VENV)/.dev
 	$(TRAIN) --epochs 165 --out runs/1
 	$(call retrain,1,2,20,0.004)

@@ -58,6 +58,8 @@ class DataSet:
     train: list[Sample]
     val: list[Sample]
     has_own_split: bool
+    is_model_labelled: bool = False
+    val_looks_like_train: bool = False
 
     @property
     def fingerprint(self) -> str:
@@ -73,7 +75,8 @@ def open_data_set(root: Path, class_names: ClassNames | None = None, trust_masks
         cure = ": unpack it, and name the folder" if root.suffix.lower() == ".zip" else ""
         raise ShorelineError(f"{root} is not a folder{cure}")
     class_names = class_names or ClassNames()
-    folder, drafts = Folder(root, class_names), Drafts(root)
+    drafts = Drafts(root)
+    folder = Folder(root, class_names, may_lack_pictures=drafts.exist)  # a draft is thrown out by deleting its picture
     frames = formats.find_frames(folder)
     frames = drafts.with_corrections(folder, frames) if drafts.exist else formats.with_label_map(folder, frames)
     folder.refuse_if_faulty()
@@ -84,7 +87,7 @@ def open_data_set(root: Path, class_names: ClassNames | None = None, trust_masks
         _refuse_misreads(root, [sample for sample in samples.values() if not drafts.is_untouched(sample.mask_path)])
     train = [sample for frame, sample in samples.items() if not frame.is_held_back]
     val = [sample for frame, sample in samples.items() if frame.is_held_back]
-    return DataSet(root.resolve().name, train, val, bool(val) or formats.plain.has_lists(root))
+    return DataSet(root.resolve().name, train, val, bool(val) or formats.plain.has_lists(root), drafts.exist)
 
 
 def _check_names(folder: Folder, class_names: ClassNames) -> None:
@@ -157,11 +160,11 @@ def with_validation(data_set: DataSet) -> DataSet:
         newly_trained = np.zeros_like(held)
         newly_trained[np.flatnonzero(held)[alike]] = True
         held &= ~newly_trained
-    if not held.any():
+    if all_alike := not held.any():
         log.warning("%s: every frame looks like another, so its validation figures will flatter", data_set.name)
         held[first_held:] = True
     train, val = ([sample for sample, side in zip(samples, held, strict=True) if side == wanted] for wanted in (0, 1))
-    return DataSet(data_set.name, train, val, has_own_split=False)
+    return replace(data_set, train=train, val=val, val_looks_like_train=all_alike)
 
 
 def _look(sample: Sample) -> np.ndarray:

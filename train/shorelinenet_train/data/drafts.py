@@ -13,6 +13,7 @@ import json
 import logging
 import zipfile
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -35,7 +36,6 @@ from shorelinenet_train.data.mask_files import read_mask_values, write_mask
 log = logging.getLogger(__name__)
 
 RECORD_NAME, CVAT_NAME = "model-labelled.json", "for-cvat.zip"
-_JPEG_QUALITY = 95
 _OUTLINE_TOLERANCE_PX = 1.0  # keeps an outline to corners few enough to drag
 _MIN_OUTLINED_AREA_PX = 4
 
@@ -98,12 +98,12 @@ class Drafts:
             raise ShorelineError(f"{first} and {second} both correct {frame.image_path.name}: keep the right one")
         return next(iter(corrections.values()), frame)
 
-    def holds(self, frame_bgr: np.ndarray) -> bool:
+    def holds(self, jpeg: bytes) -> bool:
         """Whether this picture was ever added. One that has been deleted since was not wanted."""
-        picture = digest(frame_bgr)
+        picture = digest(jpeg)
         return any(draft["picture"] == picture for draft in self.by_name.values())
 
-    def add(self, name: str, frame_bgr: np.ndarray, label: np.ndarray, footage: str, time_s: float) -> None:
+    def add(self, name: str, jpeg: bytes, label: np.ndarray, footage: str, time_s: float) -> None:
         """Write a frame, its mask and its outlines, under `name` or, if that is taken, a longer one."""
         images, masks = self.root / "images", self.root / "masks"
         images.mkdir(parents=True, exist_ok=True)
@@ -112,31 +112,33 @@ class Drafts:
         taken = {text.casefold() for text in (*self.by_name, *(p.stem for p in (*images.iterdir(), *masks.iterdir())))}
         name = frame_key(f"{name}.jpg")
         while name.casefold() in taken:
-            name += f"-{digest(frame_bgr)[:6]}"
+            name += f"-{digest(jpeg)[:6]}"
         write_mask(label, masks / f"{name}.png")
         with replacing(images / f"{name}.jpg") as scratch:
-            cv2.imencode(".jpg", frame_bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tofile(scratch)
+            scratch.write_bytes(jpeg)
         with replacing(images / f"{name}.json") as scratch:
             scratch.write_text(json.dumps(labelme.draft(_outlines(label), f"{name}.jpg", label.shape[::-1])))
-        self.by_name[name] = Draft(footage=footage, time_s=time_s, picture=digest(frame_bgr), mask=digest(label))
+        self.by_name[name] = Draft(footage=footage, time_s=time_s, picture=digest(jpeg), mask=digest(label))
         self._save_record()
 
     def _save_record(self) -> None:
         with replacing(self.root / RECORD_NAME) as scratch:
             scratch.write_text(json.dumps(self.by_name, indent=1))
 
-    def pack_for_cvat(self, labels: dict[str, np.ndarray]) -> None:
-        """Write labels, by frame name, in CVAT's format "Segmentation mask 1.1"."""
+    def pack_for_cvat(self, labels: Iterable[tuple[str, np.ndarray]]) -> None:
+        """Write frames' names and labels in CVAT's format "Segmentation mask 1.1"."""
         # Black is CVAT's background, so "unsure" takes grey there.
         colours = [(128, 128, 128) if colour == (0, 0, 0) else colour for colour in OWN_RGB]
         lines = ["background:0,0,0::"]
         lines += ["{}:{},{},{}::".format(name, *colours[value]) for value, name in OWN_NAMES.items()]
         with replacing(self.root / CVAT_NAME) as scratch, zipfile.ZipFile(scratch, "w") as archive:
             archive.writestr(LABEL_MAP, "\n".join(lines) + "\n")
-            archive.writestr(f"{CVAT_LISTS}/default.txt", "\n".join(labels) + "\n")
-            for name, label in labels.items():
+            names = []
+            for name, label in labels:
+                names.append(name)
                 mask_bgr = np.array(colours, np.uint8)[:, ::-1][label]
                 archive.writestr(f"{CVAT_MASKS}/{name}.png", cv2.imencode(".png", mask_bgr)[1].tobytes())
+            archive.writestr(f"{CVAT_LISTS}/default.txt", "\n".join(names) + "\n")
 
 
 def _read_correction(read_values: ReadValues, size_wh: tuple[int, int]) -> np.ndarray:

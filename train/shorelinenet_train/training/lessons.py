@@ -16,10 +16,10 @@ from shorelinenet_train.training.examples import Examples
 from shorelinenet_train.training.optimiser import RelativeSteps
 from shorelinenet_train.training.prepare import Prepared
 
-_WINDOW_WH = (384, 256)  # windows on the water's edge teach as much as whole frames, at half the cost
+WINDOW_WH = (384, 256)  # windows on the water's edge teach as much as whole frames, at half the cost
 _WHOLE_FRAME_EVERY = 8  # steps, so that the network keeps its sense of the whole picture
 _WHOLE_FRAME_ENDING = 0.12  # of the run, which must end on what the boat will see
-_MAX_GRADIENT_NORM = 2.0  # one batch with a wrong label must not undo a hundred good ones
+MAX_GRADIENT_NORM = 2.0  # one batch with a wrong label must not undo a hundred good ones
 
 
 class Lessons(ABC):
@@ -43,7 +43,7 @@ class Lessons(ABC):
         return networks.rebuilt(model, window_wh, dropout=True)
 
     def optimiser(self, learning_rate: float) -> keras.Optimizer:
-        return RelativeSteps(learning_rate, global_clipnorm=_MAX_GRADIENT_NORM)
+        return RelativeSteps(learning_rate, global_clipnorm=MAX_GRADIENT_NORM)
 
 
 class PaperLessons(Lessons):
@@ -77,4 +77,4 @@ class FastLessons(Lessons):
     def window_wh(self, step: int, last_step: int) -> tuple[int, int]:
         if step % _WHOLE_FRAME_EVERY == 0 or step > (1 - _WHOLE_FRAME_ENDING) * last_step:
             return self.input_wh
-        return min(self.input_wh[0], _WINDOW_WH[0]), min(self.input_wh[1], _WINDOW_WH[1])
+        return min(self.input_wh[0], WINDOW_WH[0]), min(self.input_wh[1], WINDOW_WH[1])

@@ -22,6 +22,7 @@ from shorelinenet_train.training import history
 from shorelinenet_train.training.batches import Batch, batches
 from shorelinenet_train.training.checkpoints import Progress, refuse_other_run, saved_identity
 from shorelinenet_train.training.examples import Examples
+from shorelinenet_train.training.keeping import KeepingLessons
 from shorelinenet_train.training.large_lessons import CachingEncoder, LargeLessons
 from shorelinenet_train.training.lessons import FastLessons, Lessons, PaperLessons
 from shorelinenet_train.training.mining import Spot, hard_spots
@@ -176,6 +177,8 @@ def _lessons(
         return LargeLessons(frames, input_wh, encoder, out / "cache", recipe.seed)
     if recipe.arch == "paper":
         return PaperLessons(frames, input_wh, recipe.focal)
+    if recipe.keeps:
+        return KeepingLessons(frames, model)
     spots = _starting_errors(detector, frames, out) if recipe.init else []
     return FastLessons(Examples(frames, input_wh, spots), input_wh)
 

@@ -37,11 +37,16 @@ class Labelled:
     is_held_back: bool = False
 
 
+class MissingPictureError(ShorelineError):
+    """A label file names a picture that the folder lacks."""
+
+
 class Folder:
     """A data set's folder, while it is being read. Faults are gathered, so that one message can name them all."""
 
-    def __init__(self, root: Path, class_names: ClassNames) -> None:
+    def __init__(self, root: Path, class_names: ClassNames, may_lack_pictures: bool = False) -> None:
         self.root = root
+        self._may_lack_pictures = may_lack_pictures
         self.problems: list[str] = []
         self.names_met: set[str] = set()
         self._class_names = class_names
@@ -92,7 +97,7 @@ class Folder:
     def picture(self, name: str, label_path: Path) -> Path:
         """The picture that a label file calls `name`, which may be a path on the computer that it was drawn on."""
         if not (candidates := self._pictures.get(frame_key(name))):
-            raise ShorelineError(
+            raise MissingPictureError(
                 f"{label_path} labels {name!r}, which is not in {self.root}: "
                 "export the labels with their images, or copy those to an images/ folder there"
             )
@@ -114,7 +119,8 @@ class Folder:
         try:
             yield
         except ShorelineError as error:
-            self.problems.append(str(error))
+            if not (self._may_lack_pictures and isinstance(error, MissingPictureError)):
+                self.problems.append(str(error))
         except KeyError as error:
             self.problems.append(f"{path} lacks {error}: export it again")
         except (ValueError, TypeError, IndexError, AttributeError, RecursionError) as error:
