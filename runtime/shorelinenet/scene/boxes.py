@@ -86,8 +86,8 @@ def _is_piece_of(piece: Box, whole: Box) -> bool:
     if piece.colour in ("red", "green") and piece.colour != whole.colour and piece.height > piece.width:
         return False  # a channel mark
     is_stacked = 2 * piece.shared_columns(whole) >= piece.width
-    if is_stacked and piece.kind is Kind.JUTTING and whole.is_stretch:
-        # A fender, or a ripple in a hull's waterline; but what is narrow and reaches as low floats in front.
+    if (is_stacked or piece.width <= _MAX_GAP_CELLS) and piece.kind is Kind.JUTTING and whole.is_stretch:
+        # A fender, or a bow that overhangs the water; but what is narrow and reaches as low floats in front.
         return piece.bottom < whole.bottom or 2 * piece.width >= whole.width
     if whole.area > _MAX_AREA_RATIO * piece.area:
         return False
