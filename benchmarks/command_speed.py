@@ -29,7 +29,8 @@ OUTPUTS_HEADER = "Output", "640x480 fps", "peak MB", "3840x2160 fps", "peak MB"
 SOURCES_HEADER = "Source", "Size", "fps", "Median latency ms", "First result s", "Peak MB"
 _FRAME_COUNTS = {SMALL: footage.SEQUENCE_FRAMES, LARGE: 40}
 _CAMERA_FPS = 30
-_LIVE_S = 4.0  # from launch: a camera that cannot keep up would never deliver a set number of frames
+# A live run is stopped by the clock, as a camera that lags would never deliver a set number of frames.
+_LIVE_S, _MAX_FIRST_RESULT_S = 3.0, 15.0
 _POLL_S = 0.1  # as often as the preview page asks
 
 
@@ -122,7 +123,8 @@ def _run(options: list[object], each_poll: Callable[[], object] = lambda: None) 
             if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
                 peak_kb = int(peak[1])
             each_poll()
-            if is_live and not is_stopping and time.perf_counter() - began_s > _LIVE_S:
+            stop_s = times_s[0] + _LIVE_S if times_s else began_s + _MAX_FIRST_RESULT_S
+            if is_live and not is_stopping and time.perf_counter() > stop_s:
                 process.terminate()
                 is_stopping = True
             reader.join(_POLL_S)

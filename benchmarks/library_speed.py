@@ -38,24 +38,25 @@ def rows(model: Path | None, paper: Path) -> Iterator[list[object]]:
         _in_fresh_process(partial(_convert_paper, paper))
     name, sequence = footage.SEQUENCE_NAME, partial(footage.sequence, _HD)
     with_mask = "`detect` and `scene.mask`"
+    bare, whole = ("`detect`", f"{name}, 1280x720"), ("`Perception.update`, with a boat", f"{name}, 1280x720")
     jobs = {
         ("The paper's network alone", "224x224"): partial(_time_network, paper),
         ("Our network alone", "its input size"): partial(_time_network, model),
         (with_mask, f"{name}, 1280x720"): partial(_time_detect, model, sequence, True),
-        ("`detect`", f"{name}, 1280x720"): partial(_time_detect, model, sequence, False),
-        ("`Perception.update`, with a boat", f"{name}, 1280x720"): partial(_time_perception, model, sequence),
+        bare: partial(_time_detect, model, sequence, False),
+        whole: partial(_time_perception, model, sequence),
         (with_mask, f"{name}, 3840x2160"): partial(_time_detect, model, partial(footage.sequence, _UHD, 20), True),
         (with_mask, "buoy field, 1280x720"): partial(_time_detect, model, partial(footage.buoy_field, _HD), True),
     }
     if footage.DATA:
         jobs[with_mask, "coast, 1280x720"] = partial(_time_detect, model, partial(footage.coast, _HD), True)
     # The jobs take turns, so that a drift in the machine's speed hits all alike.
-    rounds = [[_in_fresh_process(job) for job in jobs.values()] for _ in range(ROUNDS)]
-    timings = [sorted(column)[ROUNDS // 2] for column in zip(*rounds, strict=True)]
-    against_detect = median(timing[4].ms / timing[3].ms for timing in rounds)
-    timings[4] = timings[4]._replace(note=f"{against_detect:.2f} times `detect`; {timings[4].note}")
-    for labels, timing in zip(jobs, timings, strict=True):
-        yield [*labels, timing.ms, timings[0].ms / timing.ms, round(timing.page_faults), timing.note]
+    rounds = [{labels: _in_fresh_process(job) for labels, job in jobs.items()} for _ in range(ROUNDS)]
+    timings = {labels: sorted(each[labels] for each in rounds)[ROUNDS // 2] for labels in jobs}
+    paper_ms = next(iter(timings.values())).ms
+    against_detect = f"{median(each[whole].ms / each[bare].ms for each in rounds):.2f} times `detect`; "
+    for labels, (ms, page_faults, note) in timings.items():
+        yield [*labels, ms, paper_ms / ms, round(page_faults), against_detect + note if labels == whole else note]
 
 
 def _in_fresh_process(job: Callable[[], _Result]) -> _Result:

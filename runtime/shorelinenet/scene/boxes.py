@@ -49,7 +49,9 @@ class Box:
 
     def holds_most_of(self, other: "Box") -> bool:
         """Whether it has half of the other's columns, and any of its rows."""
-        return 2 * self.shared_columns(other) >= other.width and self.top < other.bottom and other.top < self.bottom
+        if self.left >= other.right or other.left >= self.right or self.top >= other.bottom or other.top >= self.bottom:
+            return False
+        return 2 * self.shared_columns(other) >= other.width
 
     def absorb(self, other: "Box") -> None:
         self.left, self.right = min(self.left, other.left), max(self.right, other.right)

@@ -75,7 +75,7 @@ def _mark_above(foot: Box, paint: int, pixels: Pixels, columns: int) -> Box | No
 def _box_around(mark: Box, boxes: list[Box]) -> Box | None:
     """The box that holds this mark and little else."""
     max_width = 1.5 * mark.width + 2 * _BESIDE_CELLS - 1
-    return next((box for box in boxes if box.width <= max_width and box.holds_most_of(mark)), None)
+    return next((box for box in boxes if box.holds_most_of(mark) and box.width <= max_width), None)
 
 
 def _has_water_beside(mark: Box, navigable: np.ndarray) -> bool:
