@@ -6,7 +6,7 @@ find_python = $(firstword $(wildcard $(HOME)/.pyenv/versions/$(1).*/bin/python) 
 OLDEST_PYTHON ?= $(call find_python,3.10)
 NEWEST_PYTHON ?= $(call find_python,3.13)
 RUNTIME_TESTS ?= --ignore tests/train --ignore tests/export --ignore tests/system
-RUNTIME_WITH_TEST_TOOLS = -e '.[onnx,mavlink]' pytest av pillow
+RUNTIME_WITH_TEST_TOOLS = -e '.[onnx,mavlink]' pytest
 export OLDEST_PYTHON
 
 .PHONY: bundle tensorrt-bindings test-oldest test-newest test-arm test-images test-install test-devices
@@ -24,7 +24,7 @@ tensorrt-bindings:
 test-oldest:
 	$(UV) venv -q --clear -p $(OLDEST_PYTHON) .venv-oldest
 	$(UV) pip install -q -p .venv-oldest $(RUNTIME_WITH_TEST_TOOLS) numpy==1.23.5 opencv-python-headless==4.8.0.76 \
-	    tflite-runtime==2.14.0 onnxruntime==1.18.0 onnx==1.16.0
+	    tflite-runtime==2.14.0 onnxruntime==1.18.1 onnx==1.16.0
 	$(UV) pip uninstall -q -p .venv-oldest ai-edge-litert
 	$(UV) pip install -q -p .venv-oldest --no-deps $(foreach part,libs bindings,tensorrt-lean-cu12-$(part)==10.16.1.11)
 	.venv-oldest/bin/pytest -q $(RUNTIME_TESTS)

@@ -125,7 +125,7 @@ def test_an_abort_that_nothing_foresaw_ends_only_the_build(orin_with):
 
 def test_the_onnxruntime_that_jetpack_6_is_given_builds_an_engine_on_an_orin(orin_with, shell, wheel):
     chosen = shell("uv", "pip", "compile", *_WHEELS, "--python-version", "3.10", "-", input=f"{wheel}[onnx]").split()
-    orin = orin_with(*(pin for pin in chosen if pin.startswith(("onnx", "numpy==", "opencv"))))
+    orin = orin_with(*(pin for pin in chosen if pin.startswith(("onnx", "numpy==", "opencv", "ml-dtypes=="))))
     first_start = orin.run(_FIRST_START)
     assert (first_start.returncode, first_start.stdout) == (0, "tensorrt (48, 64)\n"), first_start.stderr
 
