@@ -16,6 +16,8 @@ local PERIOD_MS = 100
 local ANNOUNCE_MS = 1000
 local RESUME_AFTER_MS = 1000 -- so that a view that comes and goes does not start and stop the boat
 local RESUME_NEAR_AFTER_MS = 6000 -- long enough for ShorelineNet to tell a leaf on the lens from an obstacle
+local MEMORY_LASTS_MS = 10000 -- at the least, with a plain satellite receiver
+local PLAIN_VIEW_RAD = math.rad(30) -- either side of the bow
 local NEAR_BEYOND_MARGIN_M = 2
 local DETOUR_LASTS_MS = 1500 -- BendyRuler plans once a second
 local SAME_PLACE_M, UNDER_WAY_M = 0.3, 1.5
@@ -118,6 +120,17 @@ local function resume_after_ms()
   return held.trouble == TOO_NEAR and is_near and RESUME_NEAR_AFTER_MS or RESUME_AFTER_MS
 end
 
+-- A thing beside the bow may be out of view, and only remembered. When that memory fades, the thing is still there.
+local function stay_if_memory_may_fade(trouble)
+  local bearing_deg = proximity:get_closest_object()
+  local is_aside = trouble == TOO_NEAR and bearing_deg and math.cos(math.rad(bearing_deg)) < math.cos(PLAIN_VIEW_RAD)
+  held.aside_ms = (held.aside_ms or 0) + (is_aside and PERIOD_MS or 0)
+  if held.resume and held.aside_ms > MEMORY_LASTS_MS then
+    held.resume = nil
+    gcs:send_text(CRITICAL, "Shoreline: obstacle alongside, take over")
+  end
+end
+
 local function resume()
   local mode = held.resume
   held = nil
@@ -142,6 +155,8 @@ local function guard_voyage(mode)
   recalled_by_person = recalled_by_person and trouble == NO_SCANS
 
   if held then
+    held.trouble = trouble or held.trouble
+    stay_if_memory_may_fade(trouble)
     if held.resume and calm_ms >= resume_after_ms() then
       resume()
     end

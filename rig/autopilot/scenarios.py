@@ -152,6 +152,19 @@ def current(run):
     return spoiled_view(run, covered, spell_s=25, SIM_TIDE_SPEED=0.5, SIM_TIDE_DIR=from_deg)
 
 
+def alongside(run):
+    """A buoy lies inside the margin at the edge of the view, and then goes from the scan, as a faded memory would."""
+    with run.voyage(buoys=[(100.0, 1.6)]) as voyage:
+        wait_for(voyage.boat.arm, 90)
+        voyage.waters.buoys[0, 0] = voyage.now.north_m + 1.7
+        start = voyage.sail(1)[-1]
+        voyage.boat.steer_for(_FAR_GOAL_M, "AUTO")
+        voyage.sail(20, until=lambda _: voyage.boat.said("take over"))
+        voyage.waters.buoys[0, 0] = -100
+        end = voyage.sail(25)[-1]
+        return {"told": voyage.boat.said("take over"), "gained_m": end.north_m - start.north_m}
+
+
 def killed(run):
     """The program dies at cruising speed, 25 m from a buoy. Then the operator calls the boat home."""
     with run.voyage(buoys=[(33, 0)]) as voyage:
@@ -214,6 +227,7 @@ SCENARIOS = {
     "blind": partial(spoiled_view, spoil=covered),
     "leaf": leaf,
     "current": current,
+    "alongside": alongside,
     "killed": killed,
     "arming": arming,
     "deaf": deaf,

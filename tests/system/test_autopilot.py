@@ -66,6 +66,11 @@ def test_blind_in_a_current_it_holds_its_place_and_then_goes_on(run):
     assert figures["strayed_m"] <= 5 and figures["resumed"]
 
 
+def test_it_does_not_set_off_past_an_obstacle_that_has_faded_from_memory(run):
+    figures = run("alongside")
+    assert figures["told"] and figures["gained_m"] < 1
+
+
 def test_it_does_not_arm_while_blind_or_with_a_parameter_that_defeats_the_stop(run):
     figures = run("arming")
     assert figures["armed_with"] == figures["unnamed"] == []

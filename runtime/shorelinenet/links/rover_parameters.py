@@ -60,7 +60,7 @@ def rules(min_range_m: float = Boat.min_range_m) -> dict[str, Rule]:
         ),
         "ATC_STOP_SPEED": Rule(0.03, lambda m_s: m_s <= 0.05, "a stopped boat coasts on into the margin", False),
         "OA_TYPE": Rule(1, lambda _: True, "", False),  # it says whether the rules for BendyRuler apply
-        "OA_BR_LOOKAHEAD": Rule(8, lambda metres: metres <= 10, "BendyRuler turns back in a canal", False),
+        "OA_BR_LOOKAHEAD": Rule(9, lambda metres: metres <= 10, "BendyRuler turns back in a canal", False),
         "OA_DB_SIZE": Rule(1000, lambda count: count >= 500, "BendyRuler overlooks obstacles near a bank", False),
         "OA_DB_EXPIRE": Rule(1, lambda seconds: 0 < seconds <= 3, "BendyRuler steers round what has gone", False),
         "LOIT_TYPE": exactly(1, "a blind boat may hold its place by going astern", False),

@@ -81,13 +81,14 @@ class ObstacleMemory:
         sudden = near & self._was_in_plain_view
         gaps_m = np.linalg.norm(_places_m(scan, sudden)[:, None] - self._points["place_m"], axis=2)
         sudden[sudden] = gaps_m.min(axis=1, initial=np.inf) > _NOWHERE_M
+        sudden = near & _widened(sudden)  # with its part in the view's edge
         self._dirty_beams = (self._dirty_beams | _widened(sudden)) & _widened(near)
 
     def _new_points(self, scan: Scan) -> np.ndarray:
         beams = _is_measured(scan) & (scan.ranges_m <= _REACH_M)
         points = np.zeros(np.count_nonzero(beams), _POINT)
         points["place_m"] = _places_m(scan, beams)
-        points["may_be_dirt"] = (self._dirty_beams & (scan.ranges_m < _DIRT_WITHIN_M))[beams]
+        points["may_be_dirt"] = self._dirty_beams[beams]
         return points
 
 
