@@ -124,3 +124,12 @@ def test_noise_never_breaks_the_contract():
         assert all(o.range_m is None or o.range_m > 0 for o in obstacles)
         assert len({o.id for o in obstacles}) == len(obstacles)
         assert not (scan.ranges_m < scan.min_range_m).any()
+
+
+@pytest.mark.parametrize(("score", "range_m"), [(0.53, np.inf), (0.95, 0.5)])
+def test_a_doubtful_crumb_under_the_bow_does_not_block_a_stills_scan(score, range_m):
+    mask = sea()
+    mask[-4:, 254:260] = 0
+    scene = scene_of(mask)
+    scene.obstacles[0].score = score
+    assert at(Navigator(BOAT, track=False).update(scene, 0)[1], 0) == range_m

@@ -12,6 +12,7 @@ from shorelinenet.navigation.land_vote import LandVote
 from shorelinenet.navigation.levelling import Leveller
 from shorelinenet.navigation.ranging import Ranger, Returns
 from shorelinenet.navigation.scan import SCAN_BEARINGS_DEG, Scan
+from shorelinenet.navigation.track import weight_of
 from shorelinenet.navigation.tracking import Tracker, as_obstacles, sightings_needed
 from shorelinenet.navigation.waterline import box_cells, boxes_of
 from shorelinenet.scene.extraction import Obstacle, Scene
@@ -89,10 +90,13 @@ class Navigator:
     def _measure_still(
         self, ranger: Ranger, scene: Scene, boxes: np.ndarray, returns: Returns, attitude: Attitude
     ) -> tuple[list[Obstacle], np.ndarray]:
-        """A picture on its own is believed as it is."""
+        """A picture on its own is believed as it is, but a doubtful crumb stays out of the scan."""
         obstacles = list(map(copy, scene.obstacles))
-        _place(obstacles, *ranger.locate(returns, len(boxes)), ranger.null_beyond_m)
-        return obstacles, ranger.nearest(returns.bearings_deg, _cautious_m(returns))
+        bearings_deg, ranges_m = ranger.locate(returns, len(boxes))
+        _place(obstacles, bearings_deg, ranges_m, ranger.null_beyond_m)
+        weights = [weight_of(*sighting, scene.size_wh[0]) for sighting in zip(obstacles, ranges_m, strict=True)]
+        counts = np.append(weights, 1)[returns.owners] > 0  # land is at index -1
+        return obstacles, ranger.nearest(returns.bearings_deg[counts], _cautious_m(returns)[counts])
 
     def _measure_sequence(
         self, ranger: Ranger, scene: Scene, boxes: np.ndarray, returns: Returns, attitude: Attitude

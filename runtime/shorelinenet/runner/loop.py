@@ -11,6 +11,7 @@ from shorelinenet.core.frame import Frame
 from shorelinenet.core.status import Status
 from shorelinenet.geometry.pose import BoatState
 from shorelinenet.inference.backends.base import Backend
+from shorelinenet.inference.choice import open_backend
 from shorelinenet.inference.identity import identify
 from shorelinenet.perception.freshness import Freshness
 from shorelinenet.perception.perception import Perception
@@ -73,9 +74,11 @@ class _Loop:
                 watchdog.finish_with(perception.close)
 
     def _open_perception(self) -> Perception:
-        settings = self._settings
+        settings, model = self._settings, self._settings.model
+        if self._source.is_live and not isinstance(model, Backend):  # a camera cannot wait for an engine to be built
+            model = open_backend(Path(model) if model else None, settings.backend, settings.threads, may_wait=False)
         return Perception(
-            settings.model,
+            model,
             boat=settings.boat,
             backend=settings.backend,
             threads=settings.threads,
