@@ -1,4 +1,4 @@
-# Targets for the bundled model and for the boats' computers. The Makefile includes this.
+# Targets for the boats' computers. The Makefile includes this.
 VENV ?= .venv
 UV = $(VENV)/bin/uv
 # pyenv's if it has that version; otherwise uv finds or downloads one.
@@ -9,11 +9,7 @@ RUNTIME_TESTS ?= --ignore tests/train --ignore tests/export --ignore tests/syste
 RUNTIME_WITH_TEST_TOOLS = -e '.[onnx,mavlink]' pytest
 export OLDEST_PYTHON
 
-.PHONY: bundle tensorrt-bindings test-oldest test-newest test-arm test-images test-install test-devices
-
-# make bundle MODEL=runs/best/model.keras DATA=folder-that-holds-the-three-sets
-bundle:
-	$(VENV)/bin/python -m shorelinenet_export.bundle $(MODEL) $(addprefix $(DATA)/,mastr1325 usvinland tampere)
+.PHONY: tensorrt-bindings test-oldest test-newest test-arm test-images test-install test-devices
 
 # NVIDIA's libraries that work without a GPU. They are proprietary, and for tests only.
 tensorrt-bindings:

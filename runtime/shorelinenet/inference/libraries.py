@@ -36,9 +36,12 @@ options.intra_op_num_threads = 1
 onnxruntime.InferenceSession(sys.argv[1], options, ["CPUExecutionProvider"])
 os._exit(0)
 """
-_CHATTER = re.compile(rb"(?m)^.*(Created TensorFlow Lite XNNPACK|Unknown CPU vendor|GPU device discovery failed).*\n")
+_CHATTER = re.compile(
+    rb"(?m)^.*(Created TensorFlow Lite XNNPACK|Unknown CPU vendor|GPU device discovery failed"
+    rb"|before absl::InitializeLog|oneDNN custom operations are on).*\n"
+)
 _STANDARD_ERROR = 2
-_diverting = threading.Lock()
+_diverting = threading.RLock()  # one import may set off another that is kept quiet too
 
 
 def missing_library(error: ImportError, user: str) -> ShorelineError:

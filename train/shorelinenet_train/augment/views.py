@@ -75,10 +75,8 @@ def random_view(
     centre_xy = spot_xy + half_wh * rng.uniform(-0.8, 0.8, 2) - (0, abs(slant) * half_wh[1] / 3)
     slack_wh = np.abs(frame_wh / 2 - half_wh)
     centre_xy = np.clip(centre_xy, frame_wh / 2 - slack_wh, frame_wh / 2 + slack_wh).round() - 0.5
-    if not slant and rng.random() < _UNDER_BOW_SHARE and (top_row := _top_of_object(pair[1], spot_xy)):
-        # The nearest obstacle of all is the one that the bottom edge has all but hidden.
-        roll_deg, last_row = 0.0, min(top_row + round(log_uniform(rng, 1.6, 7)), frame_wh[1] - 1)
-        centre_xy[1] = last_row + 0.5 - half_wh[1]
+    if not slant and (last_row := row_under_bow(pair[1], spot_xy, rng)):
+        roll_deg, centre_xy[1] = 0.0, last_row + 0.5 - half_wh[1]
     return _view(pair, window_wh, _turned(rng, roll_deg, scale_xy) @ [[1, 0], [slant, 1]], centre_xy)
 
 
@@ -102,12 +100,16 @@ def dry_view(pair: Labelled, window_wh: tuple[int, int], rng: Generator) -> Labe
     return None
 
 
-def _top_of_object(label: np.ndarray, point_xy: np.ndarray) -> int:
-    """The first row of the object at a point, if there is one in the lower frame; otherwise 0."""
+def row_under_bow(label: np.ndarray, point_xy: np.ndarray, rng: Generator) -> int:
+    """Often, if a near object lies at the point, a last row for the view that leaves only its top; otherwise 0.
+
+    The nearest obstacle of all is the one that the bottom edge has all but hidden.
+    """
     x, y = point_xy.astype(int).tolist()
-    if label[y, x] != OBJECT or y < 0.6 * len(label):
+    if label[y, x] != OBJECT or y < 0.6 * len(label) or rng.random() >= _UNDER_BOW_SHARE:
         return 0
-    return cv2.floodFill((label == OBJECT).view(np.uint8), None, (x, y), (2,), flags=8)[3][1]  # type: ignore[call-overload]
+    _, top_row, _, _ = cv2.floodFill((label == OBJECT).view(np.uint8), None, (x, y), (2,), flags=8)[3]  # type: ignore[call-overload]
+    return min(top_row + round(log_uniform(rng, 1.6, 7)), len(label) - 1)
 
 
 def point_of_interest(pair: Labelled, rng: Generator) -> np.ndarray:

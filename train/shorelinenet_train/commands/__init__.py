@@ -5,12 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from shorelinenet import ShorelineError
+from shorelinenet.inference.libraries import without_chatter
 
 
 @contextmanager
 def needing_extra(extra: str) -> Iterator[None]:
+    """Wraps the imports that `extra` installs: they start quietly, and a missing one gets a line with the cure."""
     try:
-        yield
+        with without_chatter():
+            yield
     except ModuleNotFoundError as error:
         raise ShorelineError(f"{error.name} is not installed: in the clone, run pip install '.[{extra}]'") from error
 

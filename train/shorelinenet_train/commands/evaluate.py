@@ -34,7 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     return run_command(parser, _evaluate, argv)
 
 
-def _open_detector(engine: Path | None, threads: int | None) -> Detector:
+def open_detector(engine: Path | None, threads: int | None) -> Detector:
+    """As `Detector`, but it takes a .keras file too."""
     if engine is None or engine.suffix.lower() != ".keras":
         return Detector(engine, threads=threads)
     with needing_extra("train"):
@@ -48,7 +49,7 @@ def _evaluate(options: argparse.Namespace) -> int:
 
     open_set = data_set_opener(options)
     results: dict[str, Figures] = {}
-    with _open_detector(options.engine, options.threads) as detector:
+    with open_detector(options.engine, options.threads) as detector:
         options.out.mkdir(parents=True, exist_ok=True)
         for name, root in zip(distinct_names(options.data), options.data, strict=True):
             sheet_path = options.out / f"worst-{name}.jpg"

@@ -19,7 +19,7 @@ def sure_label(frame_bgr: np.ndarray, large_scores: np.ndarray, fast_scores: np.
 
     Args:
         frame_bgr: The picture.
-        large_scores: The large model's logits for it, as `Detector.scores` gives them.
+        large_scores: The large model's logits for it, as `Backend.infer` gives them.
         fast_scores: The fast model's. A small thing that only it sees is left unsure, and so is not taught as water.
     """
     size_wh = frame_bgr.shape[1], frame_bgr.shape[0]

@@ -16,19 +16,27 @@ from shorelinenet_train.training.prepare import Prepared
 
 # Shares of all views. The rest are plain views, with things staged on their water.
 _HARD_SHARE = 0.2  # places that the starting model gets wrong
-_DRY_SHARE = 0.09  # no water at all, as when a quay or a hull fills the picture
-_ROUGH_SEA_SHARE = 0.07
+_DRY_SHARE = 0.06  # no water at all, as when a quay or a hull fills the picture
+_ROUGH_SEA_SHARE = 0.1
 _BLIND_SHARE = 0.06
 
 _BANK_SHARE = 0.2  # of the plain views
+_AFLOAT_IN_ROUGH_SEA_SHARE = 0.25  # more would make a buoy of every whitecap
 _HARD_CAMERA_SHARE = 0.6  # a hard spot must also be met as it was recorded
 _MAX_STOCK_FRAMES = 3000  # bounds the start's time and memory
 _MAX_CUT_OUTS = 1000
 
 
-def balanced_chances(frames: Sequence[Prepared]) -> np.ndarray:
-    """How often each frame is drawn. A set's share grows as the root of its size, so a small one is not drowned."""
-    weights = np.array([frame.set_size**-0.5 for frame in frames])
+def frame_weight(set_size: int, is_fully_labelled: bool) -> float:
+    """A set's share of the views grows as the root of its size, so that a small one is not drowned.
+
+    Small things are marked reliably only where all three classes are, so such frames count double.
+    """
+    return (1 + is_fully_labelled) / set_size**0.5
+
+
+def chances_of(frames: Sequence[Prepared]) -> np.ndarray:
+    weights = np.array([frame.weight for frame in frames])
     return weights / weights.sum()
 
 
@@ -42,7 +50,8 @@ class Examples:
         self, frames: Sequence[Prepared], input_wh: tuple[int, int], hard_spots: Sequence[Sequence[Spot]] = ()
     ) -> None:
         self._frames, self._input_wh, self._hard_spots = frames, input_wh, hard_spots
-        self._chances = balanced_chances(frames)
+        self._chances = chances_of(frames)
+        self._spot_chances = [chances_of([frames[spot.frame_index] for spot in spots]) for spots in hard_spots]
         objects: list[CutOut] = []
         self._waves: list[np.ndarray] = []
         for index in spread(len(frames), _MAX_STOCK_FRAMES):
@@ -50,7 +59,7 @@ class Examples:
             objects += cut_outs(pair)
             if (patch := restless_water(pair)) is not None:
                 self._waves += [patch] * round(self._chances[index] / self._chances.min())
-        self._objects = Stock.of(objects[index] for index in spread(len(objects), _MAX_CUT_OUTS))
+        self.objects = Stock.of(objects[index] for index in spread(len(objects), _MAX_CUT_OUTS))
 
     def draw(self, window_wh: tuple[int, int], rng: Generator, strangeness: float = 1.0) -> Labelled:
         """A window on the network's input, with its label, which depends on `rng` alone.
@@ -66,11 +75,11 @@ class Examples:
             return random_camera(view[0], rng), view[1]
         if kind == "rough sea" and self._waves:
             view = rough_sea(window_wh, self._waves, rng)
-            if rng.random() < 0.5:
-                stage(view, rng, None, self._objects)
+            if rng.random() < _AFLOAT_IN_ROUGH_SEA_SHARE:
+                stage(view, rng, None, self.objects)
         else:
             view = random_view(pair, self._input_wh, window_wh, rng)
-            stage(view, rng, self._any_frame(rng) if rng.random() < _BANK_SHARE else None, self._objects)
+            stage(view, rng, self._any_frame(rng) if rng.random() < _BANK_SHARE else None, self.objects)
         if kind == "blind":
             blind(view, rng)
         return random_camera(view[0], rng), view[1]
@@ -79,7 +88,7 @@ class Examples:
         return self._frames[rng.choice(len(self._frames), p=self._chances)].read()
 
     def _hard_view(self, window_wh: tuple[int, int], rng: Generator) -> Labelled:
-        spots = self._hard_spots[int(rng.integers(len(self._hard_spots)))]
-        index, *point = spots[int(rng.integers(len(spots)))]
+        kind = int(rng.integers(len(self._hard_spots)))
+        index, *point = self._hard_spots[kind][rng.choice(len(self._hard_spots[kind]), p=self._spot_chances[kind])]
         frame, label = random_view(self._frames[index].read(), self._input_wh, window_wh, rng, np.array(point))
         return (random_camera(frame, rng) if rng.random() < _HARD_CAMERA_SHARE else frame), label

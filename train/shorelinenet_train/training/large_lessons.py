@@ -15,17 +15,18 @@ from shorelinenet.core.model_format import WATER
 from shorelinenet.core.resize import network_input, resize_frame
 from shorelinenet.inference.large import dino
 from shorelinenet_train.augment.staging import objects
-from shorelinenet_train.augment.views import Labelled, point_of_interest, random_camera
+from shorelinenet_train.augment.views import Labelled, point_of_interest, random_camera, row_under_bow
 from shorelinenet_train.models import networks
 from shorelinenet_train.training import losses
-from shorelinenet_train.training.examples import Examples, balanced_chances
+from shorelinenet_train.training.examples import Examples, chances_of, frame_weight
 from shorelinenet_train.training.lessons import Lessons
 from shorelinenet_train.training.prepare import Prepared
 
 _WINDOW_PX = 384
+_STAGED_WH = networks.DEFAULT_SIZE_WH["fast"]  # the scale at which things are staged
 _STAGED_PER_FRAME = 0.4  # each costs as much to encode as a real frame
 _STRANGENESS = 2.5  # the real frames already show the usual, so most staged ones are dry, rough or blind
-_SPECKS_SHARE = 0.3
+_SPECKS_SHARE, _UNDER_BOW_SHARE = 0.3, 0.25
 _CAMERA_SHARE = 0.7
 
 
@@ -56,8 +57,10 @@ class LargeLessons(Lessons):
     ) -> None:
         super().__init__(input_wh)
         self.loss = losses.large_loss
-        self._views = [*frames, *_staged_views(frames, folder, seed)]
-        self._chances = balanced_chances(self._views)
+        examples = Examples(frames, _STAGED_WH)
+        self._objects = examples.objects
+        self._views = [*frames, *_staged_views(examples, round(_STAGED_PER_FRAME * len(frames)), folder, seed)]
+        self._chances = chances_of(self._views)
         self._feature_paths = [
             encoder.stored(network_input(view.read()[0], input_wh)) for view in tqdm(self._views, "encoding frames")
         ]
@@ -73,48 +76,56 @@ class LargeLessons(Lessons):
     def example(self, window_wh: tuple[int, int], rng: Generator) -> tuple[list[np.ndarray], np.ndarray]:
         (frame, label), features = self._window(rng.choice(len(self._views), p=self._chances), window_wh, rng)
         # What follows changes the pixels alone. The detail path must find by itself what the encoder overlooks.
-        if rng.random() < _SPECKS_SHARE:
-            _float_specks((frame, label), rng)
+        _float_small_things((frame, label), self._objects, rng)
         if rng.random() < _CAMERA_SHARE:
             frame = random_camera(frame, rng)
         target = losses.object_target(label, (window_wh[0] // 2, window_wh[1] // 2))
         return [network_input(frame, window_wh), features.astype(np.float32)], target
 
     def _window(self, index: int, window_wh: tuple[int, int], rng: Generator) -> tuple[Labelled, np.ndarray]:
-        """Whole cells round something worth learning, mirrored half of the time."""
+        """A window on something worth learning, and the features nearest to it, mirrored half of the time."""
         frame, label = self._views[index].read()
-        grid_wh, cells_wh = np.array(self.input_wh) // dino.CELL_PX, np.array(window_wh) // dino.CELL_PX
-        spot_xy = point_of_interest((frame, label), rng) / label.shape[::-1] * grid_wh
-        corner_xy = np.clip(spot_xy - cells_wh * rng.uniform(0.06, 0.94, 2), 0, grid_wh - cells_wh).round().astype(int)
+        spot_xy = point_of_interest((frame, label), rng)
+        scale_xy = np.array(self.input_wh) / label.shape[::-1]
+        corner_xy = spot_xy * scale_xy - window_wh * rng.uniform(0.06, 0.94, 2)
+        corner_xy = dino.CELL_PX * np.round(corner_xy / dino.CELL_PX)
+        if last_row := row_under_bow(label, spot_xy, rng):
+            corner_xy[1] = (last_row + 1) * scale_xy[1] - window_wh[1]
+        corner_xy = np.clip(corner_xy, 0, np.subtract(self.input_wh, window_wh))
         direction = rng.choice((-1, 1))
 
-        def cut(array: np.ndarray, per_cell: int) -> np.ndarray:
-            (left, top), (right, bottom) = corner_xy * per_cell, (corner_xy + cells_wh) * per_cell
-            return np.array(array[top:bottom, left:right][:, ::direction])
+        def cut(array: np.ndarray, step_px: int) -> np.ndarray:
+            left, top = np.round(corner_xy / step_px).astype(int)
+            window = array[top : top + window_wh[1] // step_px, left : left + window_wh[0] // step_px]
+            return np.array(window[:, ::direction])
 
         frame = resize_frame(frame, self.input_wh)
         label = cv2.resize(label, self.input_wh, interpolation=cv2.INTER_NEAREST_EXACT)
         features = np.load(self._feature_paths[index], mmap_mode="r")
-        return (cut(frame, dino.CELL_PX), cut(label, dino.CELL_PX)), cut(features, 1)
+        return (cut(frame, 1), cut(label, 1)), cut(features, dino.CELL_PX)
 
 
-def _staged_views(frames: Sequence[Prepared], folder: Path, seed: int) -> list[Prepared]:
-    size_wh = networks.DEFAULT_SIZE_WH["fast"]  # the scale at which things are staged
-    examples, count = Examples(frames, size_wh), round(_STAGED_PER_FRAME * len(frames))
+def _staged_views(examples: Examples, count: int, folder: Path, seed: int) -> list[Prepared]:
     views = []
     for number in range(count):
-        view = Prepared(folder / f"staged-{number}.jpg", folder / f"staged-{number}.png", count)
-        view.write(examples.draw(size_wh, np.random.default_rng([seed, 2, number]), _STRANGENESS))
+        view = Prepared(folder / f"staged-{number}.jpg", folder / f"staged-{number}.png", frame_weight(count, False))
+        view.write(examples.draw(_STAGED_WH, np.random.default_rng([seed, 2, number]), _STRANGENESS))
         views.append(view)
     return views
 
 
-def _float_specks(pair: Labelled, rng: Generator) -> None:
-    height, width = pair[1].shape
-    for x, y in rng.integers((width, height), size=(4, 2)).tolist():
-        if pair[1][y, x] != WATER:
-            continue
-        if rng.random() < 0.5:
+def _float_small_things(pair: Labelled, real: objects.Stock, rng: Generator) -> None:
+    label = pair[1]
+    height, width = label.shape
+    points = rng.integers((width, height), size=(4, 2)).tolist() if rng.random() < _SPECKS_SHARE else []
+    for x, y in ((x, y) for x, y in points if label[y, x] == WATER):
+        kind = rng.choice(("ball", "speck", "marker"))
+        if kind == "ball":
             objects.float_ball(pair, x, y, rng)
-        else:
+        elif kind == "speck":
             objects.float_object(pair, x, y, rng.uniform(9, 18), rng)
+        else:
+            objects.float_marker(pair, x, y, rng)
+    x = int(rng.integers(width))
+    if rng.random() < _UNDER_BOW_SHARE and label[-1, x] == WATER:
+        objects.slip_under_bow(pair, x, real.every, rng)

@@ -28,7 +28,7 @@ class Prepared:
 
     image_path: Path
     label_path: Path
-    set_size: int = 1  # how many training frames its data set has
+    weight: float = 1.0  # how often it is drawn, against the other frames of the run
 
     def read(self) -> tuple[np.ndarray, np.ndarray]:
         label = cv2.imdecode(np.fromfile(self.label_path, np.uint8), cv2.IMREAD_GRAYSCALE)

@@ -16,12 +16,13 @@ from tqdm import tqdm
 from shorelinenet import Detector, ShorelineError
 from shorelinenet.core.atomic_files import replacing
 from shorelinenet_train.data.datasets import DataSet, Sample
+from shorelinenet_train.data.labels import NOT_WATER
 from shorelinenet_train.evaluation.scoring import evaluate
 from shorelinenet_train.models import mobilenet, networks
 from shorelinenet_train.training import history
 from shorelinenet_train.training.batches import Batch, batches
 from shorelinenet_train.training.checkpoints import Progress, refuse_other_run, saved_identity
-from shorelinenet_train.training.examples import Examples
+from shorelinenet_train.training.examples import Examples, frame_weight
 from shorelinenet_train.training.keeping import KeepingLessons
 from shorelinenet_train.training.large_lessons import CachingEncoder, LargeLessons
 from shorelinenet_train.training.lessons import FastLessons, Lessons, PaperLessons
@@ -153,7 +154,10 @@ def _prepared_frames(data_sets: Sequence[DataSet], cache_dir: Path, trained: Det
     samples = [sample for data_set in data_sets for sample in data_set.train]
     set_sizes = [len(data_set.train) for data_set in data_sets for _ in data_set.train]
     frames = prepare(samples, cache_dir, lambda: _sky_teacher(samples, trained))
-    return [replace(frame, set_size=size) for frame, size in zip(frames, set_sizes, strict=True)]
+    return [
+        replace(frame, weight=frame_weight(size, NOT_WATER not in sample.read_label()))
+        for frame, sample, size in zip(frames, samples, set_sizes, strict=True)
+    ]
 
 
 def _sky_teacher(samples: Sequence[Sample], trained: Detector | None) -> SkyTeacher:

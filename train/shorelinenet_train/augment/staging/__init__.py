@@ -20,9 +20,9 @@ _TINT_SHARE, _MIRROR_SHARE, _SWELL_SHARE, _GLITTER_SHARE = 0.3, 0.15, 0.15, 0.08
 
 _SMALL_THINGS_SHARE = 0.6  # small things are missed the most, and most labelled frames have none
 _BALLS_SHARE = 0.3  # white and black buoys must be told from glints and shadows
-_MARKERS_SHARE = 0.3  # no labelled frame has a channel marker, and one that stands on its reflection passes for it
+_MARKERS_SHARE = 0.35  # no labelled frame has a channel marker, and one that stands on its reflection passes for it
 _LARGE_THING_SHARE = 0.12  # real hulls teach most of this
-_UNDER_BOW_SHARE = 0.08  # rare, but it is the nearest danger of all
+_UNDER_BOW_SHARE = 0.13  # rare, but it is the nearest danger of all
 _CROWD_SHARE = 0.02  # without a crowd now and then, a field of buoys would pass for a texture of the water
 
 _FAR_BAND_PX = 50  # under the shore. Nearer than that, a speck is foam or a leaf

@@ -15,13 +15,14 @@ from shorelinenet_train.data.labels import IGNORE, NOT_WATER
 _HIDDEN_OPACITY = 0.8  # a buoy no longer shows through this much
 _SEEN_OPACITY = 0.25  # between the two, either answer is fair
 _MIN_RIPPLE_LEVELS = 2.5  # smoother water looks the same upside down, or through a smear
+_DULLEST_SKY_LEVEL = 75
 _SKIN_BGR, _MUD_BGR = np.array([110, 135, 200]), np.array([45, 70, 95])
 
 
 def blind(pair: Labelled, rng: Generator) -> None:
     """Spoil the view in one way, chosen by chance, and label what is lost as not water."""
-    ways = (_cover, _splash, _smear, _mist, _night, _card, _upside_down)
-    ways[rng.choice(len(ways), p=(0.3, 0.16, 0.1, 0.11, 0.11, 0.11, 0.11))](pair, rng)
+    ways = (_cover, _hood, _splash, _smear, _mist, _night, _card, _upside_down)
+    ways[rng.choice(len(ways), p=(0.18, 0.08, 0.2, 0.16, 0.06, 0.06, 0.06, 0.2))](pair, rng)
 
 
 def _hide(pair: Labelled, paint: np.ndarray, opacity: np.ndarray) -> None:
@@ -59,6 +60,18 @@ def _cover(pair: Labelled, rng: Generator) -> None:
             (x - width / 2) * np.cos(angle) + (y - height / 2) * np.sin(angle) + rng.uniform(-0.25, 0.8) * height
         )
     colour = _SKIN_BGR * rng.uniform(0.3, 1.2) if rng.random() < 0.25 else random_colour(rng)
+    _hide(pair, _surface(colour, (width, height), rng), np.clip(0.5 + inside_px / log_uniform(rng, 2, 60), 0, 1))
+
+
+def _hood(pair: Labelled, rng: Generator) -> None:
+    """A cover that hangs over the horizon, so that its edge could pass for one. It has no colour that a sky has."""
+    height, width = pair[1].shape
+    y, x = np.indices((height, width), np.float32)
+    inside_px = rng.uniform(0.4, 0.8) * height - y + (x - width / 2) * rng.normal(0, 0.08)
+    colour = random_colour(rng)
+    blue, green, red = colour
+    if colour.max() > _DULLEST_SKY_LEVEL and blue > 0.75 * max(green, red):
+        colour *= rng.uniform(0.1, 1) * _DULLEST_SKY_LEVEL / colour.max()
     _hide(pair, _surface(colour, (width, height), rng), np.clip(0.5 + inside_px / log_uniform(rng, 2, 60), 0, 1))
 
 

@@ -19,7 +19,7 @@ _MAX_CUT_OUT_PX = 96
 # Red and green of several makes, as they mark most channels, then yellow, orange, blue, white and black.
 _SIGNAL_BGR = (
     *((40, 35, 215), (70, 70, 240), (30, 25, 150)),
-    *((70, 160, 20), (130, 190, 40), (60, 100, 20), (110, 140, 30)),
+    *((70, 160, 20), (130, 190, 40), (60, 100, 20), (110, 140, 30), (150, 190, 30), (90, 120, 15), (120, 170, 60)),
     *((50, 210, 230), (30, 110, 245), (180, 90, 30), (235, 235, 235), (25, 25, 25)),
 )
 
@@ -83,7 +83,7 @@ def float_ball(pair: Labelled, x: int, waterline_y: int, rng: Generator) -> None
 def float_marker(pair: Labelled, x: int, waterline_y: int, rng: Generator) -> None:
     """A can, pillar or ball in a signal colour, from far away to alongside, on a reflection nearly as bright."""
     is_ball = rng.random() < 0.3
-    width = round(log_uniform(rng, 5, 30) if is_ball else 2.5 + log_uniform(rng, 1, 35))
+    width = round(log_uniform(rng, 5, 30) if is_ball else 2 + log_uniform(rng, 2, 35))
     height = round(width * (rng.uniform(0.8, 1.4) if is_ball else rng.uniform(2, 6)))
     outline = np.zeros((_DRAWN_PX, _DRAWN_PX), np.uint8)
     if is_ball:

@@ -46,11 +46,11 @@ def rough_sea(size_wh: tuple[int, int], patches: Sequence[np.ndarray], rng: Gene
     """Rows of waves, from the horizon to the bow, under a bare sky. `patches` come from `restless_water`."""
     width, height = size_wh
     frame = _sky(size_wh, rng)
-    sea_bgr = frame.mean(axis=(0, 1)) * rng.uniform(0.35, 0.8) * np.exp(rng.normal((0.05, 0.05, -0.13), 0.07))
+    sea_bgr = frame.mean(axis=(0, 1)) * rng.uniform(0.45, 0.85) * np.exp(rng.normal((0.05, 0.05, -0.13), 0.07))
     rows = np.arange(height, dtype=np.float32)[:, None]
     horizon = rng.uniform(0.1, 0.6) * height + np.linspace(-1, 1, width) * rng.normal(0, 0.04) * width
     label = np.full((height, width), SKY, np.uint8)
-    for nearness in [0.0, *np.sort(rng.random(rng.integers(3)) ** 1.5 * 0.7)]:
+    for nearness in [0.0, *np.sort(rng.random(rng.choice(3, p=(0.25, 0.45, 0.3))) ** 1.5 * 0.7)]:
         swell = smooth_noise(rng, (1, int(rng.integers(3, 9))), (width, 1))[0]
         chop = smooth_noise(rng, (1, 40), (width, 1))[0]
         wave_px = rng.uniform(0, 3) + nearness * rng.uniform(10, 60)
@@ -65,7 +65,7 @@ def rough_sea(size_wh: tuple[int, int], patches: Sequence[np.ndarray], rng: Gene
 
 def _sky(size_wh: tuple[int, int], rng: Generator) -> np.ndarray:
     """From bright haze to storm grey, with soft clouds."""
-    horizon_bgr = rng.uniform(90, 235) * np.exp(
+    horizon_bgr = rng.uniform(105, 220) * np.exp(
         rng.normal(0, 0.025, 3) + np.array([1, 0.3, -1]) * rng.normal(0.03, 0.06)
     )
     height_shade = np.linspace(rng.uniform(0.7, 1.15), 1, 12)[:, None]
@@ -84,11 +84,25 @@ def _wave(
     texture = cv2.remap(patch, x_map, y_map, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
     # Far water is darker and duller than the foam close by, which is what passes for a coast.
-    level = rng.uniform(0.85, 1.6) if nearness else rng.uniform(0.6, 1.1)
+    level = rng.uniform(0.85, 1.6) if nearness else rng.uniform(0.55, 1.0)
     contrast = level * sea_bgr.mean() / max(patch.mean(), 60) * log_uniform(rng, 0.6 if nearness else 0.35, 1.3)
     colour_kept = rng.uniform(0.2, 1)
     mixing = contrast * (colour_kept * np.eye(3) + (1 - colour_kept) / 3)
     offset = level * sea_bgr * np.exp(rng.normal(0, 0.05, 3)) - mixing @ patch.mean(axis=(0, 1))
     graded = cv2.transform(texture, np.column_stack([mixing, offset]))
     troughs = 1 + smooth_noise(rng, (int(rng.integers(3, 10)), 4), size_wh) * rng.uniform(0, 0.2)
+    if rng.random() < 0.6:  # a trough close by is glassy, and a moving camera softens the rest
+        glassy = np.clip(smooth_noise(rng, (3, 4), size_wh) + rng.uniform(-0.3, 0.7), 0, 0.95)
+        blend(graded, cv2.blur(graded, (int(rng.integers(5, 31)), int(rng.integers(3, 15)))), glassy)
+    if rng.random() < 0.7:
+        blend(graded, np.full_like(graded, min(sea_bgr.max() * rng.uniform(1.4, 2.4), 255)), _whitecaps(size_wh, rng))
     return graded * troughs[..., None]
+
+
+def _whitecaps(size_wh: tuple[int, int], rng: Generator) -> np.ndarray:
+    """An opacity: scattered patches with frayed edges, wider than they are tall."""
+    width, height = size_wh
+    tall_px = log_uniform(rng, 4, 16)
+    cells_hw = round(height / tall_px) + 1, round(width / tall_px / rng.uniform(1.5, 5)) + 1
+    heights = smooth_noise(rng, cells_hw, size_wh) + 0.3 * smooth_noise(rng, (height // 2 + 1, width // 4), size_wh)
+    return np.clip((heights - rng.uniform(1.1, 2)) * rng.uniform(0.8, 3), 0, 0.9)
