@@ -167,7 +167,9 @@ def test_a_stream_without_key_pictures_is_whole_again_after_a_full_refresh(conve
     assert frames[-1].status == "ok"
 
 
-@pytest.mark.parametrize(("name", "options"), [("a.mp4", WITH_B_FRAMES), ("a.avi", "-c:v mjpeg -q:v 2")])
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.mp4", WITH_B_FRAMES), ("a.mkv", H265), ("a.avi", "-c:v mjpeg -q:v 2")]
+)
 def test_a_hole_in_a_frame_is_never_painted_over(convert, name, options):
     path = convert(name, options)
     clean, data = frames_of(path), path.read_bytes()

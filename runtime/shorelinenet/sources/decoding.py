@@ -3,6 +3,7 @@
 A decoder hides damage: it fills what is missing from earlier pictures, and builds the next ones on that.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections import OrderedDict, deque
 from contextlib import suppress
@@ -25,6 +26,9 @@ _MAX_B_FRAMES = 4  # encoders' presets put up to this many pictures before the o
 # These mark a picture that they have patched up. The others tell of damage only when they are made to stop at it,
 # which would also stop these at the faulty notes that many cameras send with whole pictures.
 _MARK_THEIR_DAMAGE = {"h264", "mpeg4", "mpeg2video"}
+# H.264 and H.265 never hold three zeros in a row, yet may decode them without complaint. Some cameras pad between their
+# units with a few, or before a start code with many.
+_HOLE = re.compile(b"\0" * 64 + b"[^\0\1]")
 # Decoding a camera's 4K JPEGs in full costs more than all the rest of a frame, and the network sees far fewer pixels.
 _MAX_LIVE_JPEG_SIDE_PX = 2048
 _MAX_HALVINGS = 3
@@ -158,7 +162,7 @@ class _VideoDecoder(Decoder):
         self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
         self._codec.options = {"max_pixels": str(2 * MAX_PIXELS)}  # a looser limit, so that ours is the one that speaks
         if self._codec.name not in _MARK_THEIR_DAMAGE:
-            self._codec.options |= {"err_detect": "explode"}
+            self._codec.options |= {"err_detect": "explode+crccheck"}
         self._codec.thread_type, self._codec.thread_count = "FRAME", threads
         self._errors_lag = threads - 1 if self._codec.codec.capabilities & Capabilities.frame_threads else 0
         self._held_back = _MAX_B_FRAMES if self._codec.has_b_frames and not is_live else 0
@@ -197,8 +201,10 @@ class _VideoDecoder(Decoder):
             self._damaged.append(-1)  # it builds on pictures from before the start
         if packet.is_corrupt:
             self._damaged += [self._number, self._number + 1]  # FFmpeg reads one ahead, so the loss may lie there
-        if self._h264 and self._h264.finds_damage(bytes(packet)):
-            self._damaged.append(self._number)
+        if self._codec.name in ("h264", "hevc"):
+            data = bytes(packet)
+            if (self._h264 and self._h264.finds_gap(data)) or _HOLE.search(data):
+                self._damaged.append(self._number)
 
     def _send(self, packet: av.Packet | None) -> None:
         try:

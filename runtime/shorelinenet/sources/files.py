@@ -23,8 +23,9 @@ from shorelinenet.trips.layout import is_trip, trips_in
 
 log = logging.getLogger(__name__)
 
-_OTHER_IMAGE_SUFFIXES = {".heic", ".heif", ".avif", ".dng", ".jxl", ".ppm", ".pgm", ".jp2"}
-_READ_AHEAD_FRAMES = 3
+_RAW_PHOTO_SUFFIXES = {".dng", ".gpr", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
+_OTHER_IMAGE_SUFFIXES = {".heic", ".heif", ".avif", ".jxl", ".jp2", ".ppm", ".pgm", ".tga"} | _RAW_PHOTO_SUFFIXES
+_READ_AHEAD_FRAMES = 3  # enough to ride out a key frame, which is slow to decode
 
 
 def open_input(name: str | Path) -> Source:
@@ -39,7 +40,7 @@ def open_input(name: str | Path) -> Source:
             from shorelinenet.sources.trip import Trip  # which builds on this module
 
             return Trip(path)
-        if others := list_images(path, _OTHER_IMAGE_SUFFIXES):
+        if others := list_images(path, _OTHER_IMAGE_SUFFIXES | {".gif"}):
             log.warning("skipping %d images such as %s: convert them to JPEG or PNG", len(others), others[0].name)
         if not (paths := list_images(path)):
             raise ShorelineError(f"{path} holds no images: name the folder that holds the JPEG or PNG files themselves")

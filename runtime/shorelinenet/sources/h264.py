@@ -1,4 +1,4 @@
-"""Two kinds of damage to H.264 that FFmpeg paints over without a word: a frame that is missing, and a hole in one.
+"""A frame that is missing from an H.264 stream, which FFmpeg paints over without a word.
 
 H.264 numbers the frames that others build on, so that a gap can be seen. The names are those of ITU-T H.264, 7.3.
 """
@@ -11,8 +11,6 @@ from typing import NamedTuple
 _SLICE, _IDR_SLICE, _SEQUENCE_PARAMETERS = 1, 5, 7
 _PROFILES_WITH_CHROMA_FORMAT = {44, 83, 86, 100, 110, 118, 122, 128, 134, 135, 138, 139, 244}
 _START_CODE = re.compile(b"\0\0\1")
-# Coded data never holds three zeros in a row. Some cameras pad between its units with a few, or at the end with many.
-_HOLE = re.compile(b"\0" * 64 + b"[^\0\1]")
 _SLICE_HEADER_BYTES, _PARAMETERS_BYTES = 16, 1024  # enough to reach the fields that are read
 
 
@@ -54,10 +52,10 @@ class H264Check:
             else:
                 self._has_gap(extradata)
 
-    def finds_damage(self, packet: bytes) -> bool:
-        """Whether the packet has a hole, or builds on a frame that never came."""
+    def finds_gap(self, packet: bytes) -> bool:
+        """Whether the packet builds on a frame that never came."""
         try:
-            return self._has_gap(packet) or bool(_HOLE.search(packet))
+            return self._has_gap(packet)
         except (ValueError, IndexError):
             return False  # the decoder objects to a broken header itself
 

@@ -1,6 +1,6 @@
 """A steady rate without drift."""
 
-_MAX_CATCH_UP_S = 0.5
+_MAX_CATCH_UP_S = 0.5  # catching up on more would be a burst of frames
 
 
 class Pacer:
