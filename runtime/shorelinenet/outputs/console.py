@@ -96,7 +96,7 @@ class Console(BackgroundOutput[tuple[int, str, list[str]]]):
         return self.figures.frames, f"{report.fps:.1f} fps{dropped}, {state}", news
 
     def _health_news(self, report: Report, now_s: float) -> str:
-        if report.status == Status.UNREADABLE and not report.scene:
+        if report.status == Status.UNREADABLE and not report.scene and not self._source.is_numbered:  # names a file
             return report.reason
         if not self._source.is_sequence(self._target_fps):
             return report.reason and f"{report.source}: {report.reason}"
