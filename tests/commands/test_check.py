@@ -26,7 +26,7 @@ def test_each_backend_is_measured_or_explained(run_check):
     code, text = run_check()
     assert code == 0
     assert "all synthetic" in text
-    assert len(re.findall(r"parity +passed against the bundled float model.*\n +speed +\d+ fps", text)) == 2
+    assert len(re.findall(r"parity +passed against the bundled float model.*\n +speed +[\d.]+ fps", text)) == 2
     assert re.search("tensorrt +not installed.*nvidia-jetpack", text)
     assert run_check("--backend", "tensorrt")[0] == 1
 
