@@ -6,7 +6,7 @@ find_python = $(firstword $(wildcard $(HOME)/.pyenv/versions/$(1).*/bin/python) 
 OLDEST_PYTHON ?= $(call find_python,3.10)
 NEWEST_PYTHON ?= $(call find_python,3.13)
 RUNTIME_TESTS ?= --ignore tests/train --ignore tests/export --ignore tests/system
-RUNTIME_WITH_TEST_TOOLS = -e '.[onnx,mavlink]' pytest
+RUNTIME_WITH_TEST_TOOLS = -e '.[large,mavlink]' pytest
 export OLDEST_PYTHON
 
 .PHONY: tensorrt-bindings test-oldest test-newest test-arm test-images test-install test-devices

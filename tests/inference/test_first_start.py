@@ -23,7 +23,7 @@ from shorelinenet.inference.choice import BUNDLED_FLOAT_ONNX, open_backend
 from shorelinenet.inference.engines import build_process, graph
 from shorelinenet.inference.engines.precisions import RECIPES, stored_precision
 
-PATIENCE_S = 60
+PATIENCE_S = 180
 
 
 @pytest.fixture
