@@ -37,6 +37,17 @@ def test_the_margin_must_reach_beyond_a_blocked_scan():
     assert (wrong.name, wrong.rule.right_value) == ("AVOID_MARGIN", 5)
 
 
+def test_a_late_answer_with_the_old_value_does_not_hide_a_wrong_one():
+    watch = watching(ARMING_CHECK=1)
+    watch.names_to_ask(0)
+    watch.take("PRX1_ORIENT", 1)
+    watch.take("PRX1_ORIENT", 0)
+    assert watch.wrong
+    assert watch.names_to_ask(0.1) == ["PRX1_ORIENT"]
+    watch.take("PRX1_ORIENT", 0)
+    assert not watch.wrong
+
+
 def test_lost_answers_are_asked_for_again_and_then_one_parameter_a_second():
     watch = ParameterWatch(0.5)
     for name in watch.names_to_ask(0)[1:]:

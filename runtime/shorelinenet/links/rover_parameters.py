@@ -74,13 +74,29 @@ class ParameterWatch:
     def __init__(self, min_range_m: float) -> None:
         self._rules = rules(min_range_m)
         self._values: dict[str, float] = {}
+        self._last_heard: dict[str, float] = {}
+        self._changed: set[str] = set()
         self._rounds = 0
         self._due_s = -math.inf
 
     def take(self, name: str, value: float) -> None:
-        """Note a PARAM_VALUE, whoever asked for it."""
-        if name in self._rules and math.isfinite(value):
-            self._values[name] = round(value, 4)  # it comes as a 32-bit float
+        """Note a PARAM_VALUE, whoever asked for it.
+
+        Rover's answer to a request can arrive after its announcement of a newer value. So a changed parameter is
+        asked for again, and a wrong one counts as mended only by the second right value in a row.
+        """
+        if name not in self._rules or not math.isfinite(value):
+            return
+        value = round(value, 4)  # it comes as a 32-bit float
+        is_repeated = self._last_heard.get(name, value) == value
+        self._last_heard[name] = value
+        if is_repeated:
+            self._changed.discard(name)
+        else:
+            self._changed.add(name)
+            self._due_s = -math.inf
+        if is_repeated or not self._rules[name].allows(value):
+            self._values[name] = value
 
     def names_to_ask(self, now_s: float) -> list[str]:
         """The parameters to request now."""
@@ -89,9 +105,9 @@ class ParameterWatch:
         self._rounds += 1
         if not self.is_read:
             self._due_s = now_s + _RETRY_S
-            return self._unanswered
+            return [*self._unanswered, *self._changed]
         self._due_s = now_s + _READ_AGAIN_S
-        return [list(self._rules)[self._rounds % len(self._rules)]]
+        return list(self._changed) or [list(self._rules)[self._rounds % len(self._rules)]]
 
     @property
     def is_read(self) -> bool:
