@@ -48,3 +48,12 @@ def test_the_table_shows_four_fifths_fewer_false_obstacles_as_better():
         ["8", "8"],
     ]
     assert lines[6] == "other: kept"
+
+
+def test_a_steady_gain_of_a_few_pixels_is_no_reason_to_change_models():
+    label = np.full((100, 200), WATER, np.uint8)
+    label[:10] = OBSTACLE
+    mask = label.copy()
+    mask[10, :6] = OBSTACLE
+    comparison = Comparison("lake", [score_frame(label, mask)] * 8, [score_frame(label, label)] * 8)
+    assert "no clear difference" in advice([comparison], KEPT)

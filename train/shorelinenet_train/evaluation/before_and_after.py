@@ -14,6 +14,7 @@ from shorelinenet_train.evaluation.figures import FrameScore, score_frame
 
 MIN_FRAMES_TO_JUDGE = 6  # with fewer, all of them improving could well be luck
 _CLEAR_STANDARD_ERRORS = 2.0
+_NOTICEABLE_BADNESS = 0.1  # a frame: less, however steady, is a shift of the water's edge by under a pixel
 _RENDERED_SCENES, _RENDERED_WH, _RENDERED_SEED = 32, (512, 384), 99  # not the scenes that tuning sees
 _FORGOTTEN_BADNESS = 0.3  # a frame: one more missed or false obstacle in three frames, or 0.3 % of the pixels
 _LOST_OBJECT_SHARE, _LOST_OBJECTS = 0.1, 2  # fewer are found or lost by any small change
@@ -50,7 +51,8 @@ class Comparison:
             return Outcome.WORSE
         if len(gains := self.gains) < MIN_FRAMES_TO_JUDGE:
             return Outcome.UNKNOWN
-        if abs(gains.mean()) <= _CLEAR_STANDARD_ERRORS * gains.std(ddof=1) / len(gains) ** 0.5:
+        standard_error = gains.std(ddof=1) / len(gains) ** 0.5
+        if abs(gains.mean()) <= max(_CLEAR_STANDARD_ERRORS * standard_error, _NOTICEABLE_BADNESS):
             return Outcome.SAME
         return Outcome.BETTER if gains.mean() > 0 else Outcome.WORSE
 
