@@ -127,4 +127,28 @@ WAYS = [
     upside_down,
     wall_fills_the_view,
 ]
-LATER_WAYS = []
+
+
+def striped_cloth_over_the_water(bgr, mask, rng):
+    down, across = _shares(bgr)
+    stripes = np.sin(rng.uniform(60, 160) * (down + rng.uniform(-1, 1) * across) + 2 * _clouds(bgr, rng, 4))
+    cloth = _any_colour(rng) * (1 + 0.2 * stripes + 0.1 * _clouds(bgr, rng, 12))
+    return _sensed(np.where(down > rng.uniform(0.25, 0.45), cloth, bgr), rng)
+
+
+def static_from_a_bad_cable(bgr, mask, rng):
+    snow = rng.uniform(0, 255, (*bgr.shape[:2], 1)) + rng.normal(0, 25, (len(bgr), 1, 1))
+    share = rng.uniform(0.75, 1)
+    return _sensed(bgr * (1 - share) + snow * share, rng)
+
+
+def spray_running_down_the_lens(bgr, mask, rng):
+    height, width = bgr.shape[:2]
+    y, x = np.mgrid[:height, :width].astype(np.float32)
+    bent_x, bent_y = (0.05 * width * _clouds(bgr, rng, 14)[..., 0] for _ in range(2))
+    bent = cv2.remap(bgr, x + bent_x, y + bent_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+    return _behind(cv2.GaussianBlur(bent, (0, 0), 2.5), np.float32(0.25), [200] * 3, rng)
+
+
+# These were written after the checks, which must not be tuned to them.
+LATER_WAYS = [striped_cloth_over_the_water, static_from_a_bad_cable, spray_running_down_the_lens]

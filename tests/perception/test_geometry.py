@@ -95,3 +95,17 @@ def test_a_moored_boat_before_a_stopped_one_is_an_obstacle(perception, roll_deg)
         mask = sea([(5, 3)], *rocking(time_s, roll_deg, roll_deg / 2), buoy_width_m=1.5)
         report = report_on(perception, mask, time_s)
         assert at(report.scan, 5) == pytest.approx(3, rel=0.1)
+
+
+def test_a_patterned_cover_that_passes_for_water_is_found_once_the_land_moves(perception):
+    mask, cover = sea(bank_m=40), RNG.integers(60, 200, (48, 64, 3), np.uint8)
+    for time_s in np.arange(6) / 4:
+        land = RNG.integers(60, 200, cover.shape, np.uint8)
+        bgr = cv2.resize(np.vstack([land[:24], cover[24:]]), mask.shape[::-1])
+        report = perception.report_on(Frame(bgr, time_s, ""), BoatState(), scene_of(mask))
+    assert report.status == "covered" and "fixed on the lens" in report.reason
+
+
+def test_a_view_without_any_water_is_not_ok(perception):
+    bgr = RNG.integers(60, 200, (384, 512, 3), np.uint8)
+    assert perception.report_on(Frame(bgr, 0, ""), BoatState(), scene_of(np.zeros_like(sea()))).status == "covered"

@@ -56,16 +56,17 @@ class FixedThingCheck:
     def _find(self, below: np.ndarray) -> np.ndarray | None:
         levels, water, edge_shares = map(np.array, zip(*self._samples, strict=True))
         change = np.ptp(levels, axis=0)
-        always_water, never_water = water.all(axis=0), ~water.any(axis=0)
-        if np.count_nonzero(always_water) < _MIN_CELLS or np.count_nonzero(never_water & below) < _MIN_CELLS:
+        always_water, never_water = water.min(axis=0), ~water.max(axis=0)
+        if min(np.count_nonzero(always_water), np.count_nonzero(never_water)) < _MIN_CELLS:
             return None
-        if (water_change := _quantile(change[always_water], 0.75)) < _MIN_WATER_CHANGE:
+        water_change = _quantile(change[always_water], 0.75)
+        has_land_moved = np.mean(change[never_water] >= _MOVED_CHANGE) >= _MOVED_SHARE
+        if has_land_moved and water_change <= _MIN_STILL_CHANGE:
+            return always_water  # even a mirror would move with the land: this is a cover that passes for water
+        if water_change < _MIN_WATER_CHANGE:
             return None
         still = change <= max(_MIN_STILL_CHANGE, _STILL_SHARE * water_change)
-        has_moved = (
-            _quantile(np.ptp(edge_shares, axis=0), 0.5) >= _MOVED_EDGE_SHARE
-            or np.mean(change[never_water] >= _MOVED_CHANGE) >= _MOVED_SHARE
-        )
+        has_moved = has_land_moved or _quantile(np.ptp(edge_shares, axis=0), 0.5) >= _MOVED_EDGE_SHARE
 
         _, labels = cv2.connectedComponents((~always_water & below).view(np.uint8))
         for label in np.flatnonzero(np.bincount(labels[never_water & below]) >= _MIN_CELLS):

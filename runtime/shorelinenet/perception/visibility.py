@@ -15,7 +15,7 @@ _DARK = Fault(Status.DARK, "too dark to see the water")
 _BLOWN_OUT = Fault(Status.BLOWN_OUT, "glare hides the water")
 _COVERED = Fault(Status.COVERED, "no water shows: lens covered or misted?")
 
-_DARK_LEVEL, _DARK_SHARE = 28, 0.8  # of 255; an unlit hull is lost below it
+_DARK_LEVEL, _DARK_SHARE = 28, 0.7  # of 255; an unlit hull is lost below it
 _BLOWN_LEVEL = 245
 _DIM_LEVEL = 42
 # Structure is the curvature of brightness across strips of the thumbnail, in levels.
@@ -28,8 +28,9 @@ _BLANK_STRUCTURE, _BLANK_NOISES = 0.6, 1.7
 _SURE_STRUCTURE, _SURE_NOISES = 1.0, 2.8
 _MAX_UNSEEN_COLUMNS = 2  # of tiles, side by side. So wide are the bars beside a 4:3 picture in a 16:9 frame
 _MIN_FOCUS = 0.36  # a sharp edge gives 1, the softest real frame 0.5, and a misted lens 0.2 to 0.3
-_MAX_BLANK_WATER_SHARE = 0.4
-_MAX_BLANK_SHARE = 0.6  # of all that lies below the horizon, smooth walls included
+_MAX_BLANK_PART_SHARE = 0.4  # of the water, or of the rest. The calmest real water leaves a quarter blank
+_MAX_BLANK_SHARE = 0.6  # of both together
+_MIN_WATER_SHARE = 0.05  # with less, the network sees only mud, darkness or a wall, and there is nothing to steer by
 _MIN_JUDGED_TILES = 8
 # A glassy sea in haze is blank too. It has a sharp horizon, and the colour of the sky that it mirrors.
 _MIN_HORIZON_STEP, _MIN_HORIZON_NOISES, _MIN_SHARPNESS = 3.0, 5, 0.7
@@ -64,7 +65,9 @@ def visibility_fault(
     blank = judged & (structure < np.maximum(_BLANK_STRUCTURE, _BLANK_NOISES * noise))
     sure = ~hull & (structure >= np.maximum(_SURE_STRUCTURE, _SURE_NOISES * noise))
     is_blind = _has_unseen_directions(sure, judged) or _focus(levels) < _MIN_FOCUS
-    is_blank = _share(blank, judged) >= _MAX_BLANK_SHARE or _share(blank & water, judged) >= _MAX_BLANK_WATER_SHARE
+    is_blind |= _share(water, judged) < _MIN_WATER_SHARE
+    is_blank = max(_share(blank & water, judged), _share(blank & ~water, judged)) >= _MAX_BLANK_PART_SHARE
+    is_blank |= _share(blank, judged) >= _MAX_BLANK_SHARE
     if not is_blind and (not is_blank or _is_glassy_sea(thumbnail, levels, blank, float(noise.mean()))):
         return None
     if _share(brightness >= _BLOWN_LEVEL, blank) >= 0.5:
