@@ -2,8 +2,8 @@
 
 It labels the first half of a place's footage, tunes on that, and scores the second half and MaSTr1325.
 
-    python benchmarks/tuning.py DATA river
-    python benchmarks/tuning.py DATA sea --init OLD/model.keras --engine OLD/model.tflite
+    python -m benchmarks.tuning DATA river
+    python -m benchmarks.tuning DATA sea --init OLD/model.keras --engine OLD/model.tflite
 """
 
 import argparse
