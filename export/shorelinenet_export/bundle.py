@@ -4,6 +4,7 @@ import argparse
 import io
 import logging
 import sys
+import tempfile
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,21 +34,26 @@ if TYPE_CHECKING:
 log = logging.getLogger("shorelinenet_export")  # run as a script, this module has no name under it
 
 
-def _deflated(path: Path) -> bytes:
-    """Keras saves an uncompressed zip file, and reads a compressed one."""
+def _compact(keras_model: "keras.Model") -> bytes:
+    """The model's file, small enough for the wheel. Its kernels are rounded to float16, so that they compress."""
+    keras_model.set_weights([a.astype(np.float16) if a.ndim == 4 else a for a in keras_model.get_weights()])
     packed = io.BytesIO()
-    with zipfile.ZipFile(path) as source, zipfile.ZipFile(packed, "w") as target:
-        for entry in source.infolist():
-            target.writestr(entry, source.read(entry), zipfile.ZIP_DEFLATED)
+    with tempfile.TemporaryDirectory() as folder:
+        keras_model.save(path := Path(folder, "model.keras"))
+        # Keras saves an uncompressed zip file, and reads a compressed one.
+        with zipfile.ZipFile(path) as source, zipfile.ZipFile(packed, "w") as target:
+            for entry in source.infolist():
+                target.writestr(entry, source.read(entry), zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 
 
 def _bundle(options: argparse.Namespace) -> int:
     keras_model = keras_source.load(options.model)
     is_large = keras_model.name == "large"
+    weights = _compact(keras_model)
     files = _large_files(keras_model, options.data) if is_large else _fast_files(keras_model, options.data)
     paths = {MODELS_DIR / name: content for name, content in files.items()}
-    paths[LARGE_WEIGHTS if is_large else BUNDLED_WEIGHTS] = _deflated(options.model)
+    paths[LARGE_WEIGHTS if is_large else BUNDLED_WEIGHTS] = weights
     for path, content in paths.items():
         write_whole(path, content)  # version control keeps the earlier ones
         log.info("wrote %s (%.1f MB)", path, len(content) / 1e6)

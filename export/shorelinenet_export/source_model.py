@@ -20,7 +20,7 @@ from shorelinenet.inference.choice import BUNDLED_FLOAT_ONNX, LARGE, large_model
 from shorelinenet.inference.engines import graph
 from shorelinenet.sources.sampling import sample_input
 from shorelinenet_export import NEEDS_TENSORFLOW, calibration
-from shorelinenet_train import BUNDLED_WEIGHTS, LARGE_WEIGHTS
+from shorelinenet_train import BUNDLED_WEIGHTS, large_weights
 
 if TYPE_CHECKING:
     import keras
@@ -69,7 +69,7 @@ def prepare(
     if path == LARGE:
         if needs_int8:
             raise ShorelineError(_LARGE_IS_FLOAT)
-        path = LARGE_WEIGHTS if has_tensorflow or size_wh else large_model_path()
+        path = large_weights() if size_wh else large_model_path()
     path = path or (BUNDLED_WEIGHTS if has_tensorflow or needs_keras else BUNDLED_FLOAT_ONNX)
     keras_model = None
     if path.suffix.lower() == ".onnx" and not needs_keras:

@@ -122,7 +122,7 @@ def test_a_password_shows_nowhere(camera, tmp_path):
         pages.append(wait_for(lambda: "jpeg" in (page := previewed(port)) and page))
         process.terminate()
         log = process.communicate(timeout=30)[1]
-    assert "user name and password" in log
+    assert "user name or password" in log
     assert "hunter2" not in log + (tmp_path / "a.jsonl").read_text() + str(pages)
 
 

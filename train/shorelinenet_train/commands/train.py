@@ -14,7 +14,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from shorelinenet import Detector, ShorelineError
 from shorelinenet.commands import Parser, positive_int, positive_number, run_command, size_wh
-from shorelinenet_train import BUNDLED_WEIGHTS, LARGE_WEIGHTS, ONEDNN_SWITCH
+from shorelinenet_train import BUNDLED_WEIGHTS, ONEDNN_SWITCH, large_weights
 from shorelinenet_train.commands import distinct_names, needing_extra
 from shorelinenet_train.commands.label_options import add_label_options, data_set_opener
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_NAMED_MODELS = {"bundled": str(BUNDLED_WEIGHTS), "large": str(LARGE_WEIGHTS)}
 _EPOCHS, _MIN_TUNING_EPOCHS, _MIN_TUNING_STEPS = 60, 10, 300
 _BATCH_SIZE, _PAPER_BATCH_SIZE = 8, 64
 _LEARNING_RATE, _PAPER_LEARNING_RATE = 0.01, 0.001
@@ -49,6 +48,12 @@ def _parser() -> Parser:
     add("--no-focal", action="store_true", help="the paper's ablation: plain cross-entropy")
     add_label_options(parser)
     return parser
+
+
+def _starting_file(init: str | None) -> str | None:
+    if init == "large":
+        return str(large_weights())
+    return str(BUNDLED_WEIGHTS) if init == "bundled" else init
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -106,7 +111,7 @@ def _recipe(options: argparse.Namespace, frame_count: int) -> "Recipe":
     return Recipe(
         arch=options.arch,
         size_wh=options.size,
-        init=_NAMED_MODELS.get(options.init, options.init),
+        init=_starting_file(options.init),
         epochs=options.epochs or epochs,
         batch_size=options.batch_size,
         learning_rate=options.learning_rate or learning_rate,
