@@ -22,7 +22,9 @@ def transport_stream(codec):
     """The bytes of each frame, and the set of the pictures that they decode to."""
     file = BytesIO()
     with av.open(file, "w", "mpegts") as video:
-        options = {"preset": "ultrafast", "tune": "zerolatency", "g": str(KEY_EVERY), "x265-params": "log-level=none"}
+        options = {"preset": "ultrafast", "tune": "zerolatency", "g": str(KEY_EVERY)}
+        if codec == "libx265":
+            options["x265-params"] = "log-level=none"
         stream = video.add_stream(codec, 30, options, width=320, height=180)
         for number in range(FRAMES):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture(5 * number), "bgr24")))

@@ -5,6 +5,7 @@ import pytest
 
 from rig.live_trip import live_and_replayed, range_differences, record_live_trip
 from rig.pictures import encoded
+from shorelinenet.config.boat import SCAN_ERROR_SHARE
 from shorelinenet.config.saving import boat_files
 from shorelinenet.synthetic import demo_boat, demo_frames
 
@@ -23,4 +24,6 @@ def test_a_live_trip_with_an_autopilot_replays_to_the_same_statuses_and_scans(tm
     assert told and all(live["attitude"] == again["attitude"] for live, again in told)
     assert {"starting", "ok", "dark", "frozen", "covered", "stale"} <= {live["status"] for live, _ in pairs}
     assert pairs[-1][0]["autopilot"]["mode"] == "AUTO"
-    assert np.percentile(range_differences(pairs), 90) < 0.05
+    # Compression can move a far waterline by a cell, and which frames a live run takes differs from run to run.
+    usual, far_off = np.percentile(range_differences(pairs), [50, 90])
+    assert usual < 0.01 and far_off < SCAN_ERROR_SHARE

@@ -23,6 +23,7 @@ _GRID_WH = (64, 48)
 _BAND_ROWS = 6  # the top and the bottom eighth of the grid
 _MIN_CLASS_SHARE = 0.02  # of the frame; less may be a slip of the brush
 _SURE_LOGITS = 4.0  # odds of 55 to 1
+_CERTAIN_LOGITS = 6.0  # an int8 model's margins end at about 6.5
 _MIN_SEEN_SHARE = 0.1  # of the frame, which the model must be sure of
 _MAX_OVERLAP = 0.1
 _MAX_SKY_GRAIN = 2.0  # grey levels; the model takes white water for sky, but no sky is as rough
@@ -74,7 +75,7 @@ def _contradiction(label: np.ndarray, frame_bgr: np.ndarray, detector: Detector)
         if painted_water.any() and np.mean(water_margin[painted_water] > 0) < _MAX_OVERLAP:
             return _WATER_ELSEWHERE
         # A hazy hill close ahead is rightly without water, and the model's likeliest error, so it must be surer here.
-        is_seascape = seen_sky.mean() > _MIN_SEEN_SHARE and np.median(water_margin[seen_water]) > 1.75 * _SURE_LOGITS
+        is_seascape = seen_sky.mean() > _MIN_SEEN_SHARE and np.median(water_margin[seen_water]) > _CERTAIN_LOGITS
         if is_seascape and not painted_water.any():
             return _WATER_UNPAINTED
     if seen_sky.mean() > _MIN_SEEN_SHARE:
