@@ -109,7 +109,7 @@ def row_under_bow(label: np.ndarray, point_xy: np.ndarray, rng: Generator) -> in
     if label[y, x] != OBJECT or y < 0.6 * len(label) or rng.random() >= _UNDER_BOW_SHARE:
         return 0
     _, top_row, _, _ = cv2.floodFill((label == OBJECT).view(np.uint8), None, (x, y), (2,), flags=8)[3]  # type: ignore[call-overload]
-    return min(top_row + round(log_uniform(rng, 1.6, 7)), len(label) - 1)
+    return min(top_row + round(log_uniform(rng, 1.4, 6)), len(label) - 1)
 
 
 def point_of_interest(pair: Labelled, rng: Generator) -> np.ndarray:

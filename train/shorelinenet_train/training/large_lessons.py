@@ -25,7 +25,7 @@ from shorelinenet_train.training.prepare import Prepared
 _WINDOW_PX = 384
 _STAGED_WH = networks.DEFAULT_SIZE_WH["fast"]  # the scale at which things are staged
 _STAGED_PER_FRAME = 0.4  # each costs as much to encode as a real frame
-_STRANGENESS = 2.5  # the real frames already show the usual, so most staged ones are dry, rough or blind
+_STRANGENESS = 3.0  # the real frames already show the usual, so most staged ones are dry, rough or blind
 _SPECKS_SHARE, _UNDER_BOW_SHARE = 0.3, 0.25
 _CAMERA_SHARE = 0.7
 

@@ -18,7 +18,7 @@ Loss = Callable[[KerasTensor, KerasTensor], KerasTensor]  # of a target and scor
 _OPEN_WATER = 4
 _PATCH_CELLS = 8
 # One missed object weighs as much as this many pixels, however small it is.
-_OBJECT_WEIGHT_PX = 1000.0
+_OBJECT_WEIGHT_PX = 1400.0
 _FALSE_WEIGHT = 1.5  # in patches of 256 pixels
 _EDGE_WEIGHT, _SKYLINE_WEIGHT, _LAND_WEIGHT = 3.0, 2.5, 1.0
 _CLASS_LEVELS = np.zeros((256, 1, 4), np.uint8)

@@ -13,7 +13,7 @@ from shorelinenet_train.augment.staging import banks, objects, water
 from shorelinenet_train.augment.views import Labelled, log_uniform
 
 _MIN_WET_COLUMNS = 16  # any less water has no room for a thing afloat
-_OPEN_SEA_SHARE = 0.12  # nearly every labelled frame has a coast, which the network would otherwise take for granted
+_OPEN_SEA_SHARE = 0.2  # nearly every labelled frame has a coast, which the network would otherwise take for granted
 
 # The labelled water is mostly clear, blue and lightly rippled.
 _TINT_SHARE, _MIRROR_SHARE, _SWELL_SHARE, _GLITTER_SHARE = 0.3, 0.15, 0.15, 0.08
@@ -75,7 +75,7 @@ def _float_small_things(pair: Labelled, shore_rows: np.ndarray, real: objects.St
         return
     for x, y in _spots(pair[1], shore_rows, int(rng.integers(1, 5)), _MOSTLY_FAR, rng):
         is_far = shore_rows[x] > 0 and y - shore_rows[x] < _FAR_BAND_PX
-        kind = rng.choice(("line", "real", "speck", "boat"), p=(0.07, 0.33, 0.42, 0.18))
+        kind = rng.choice(("line", "real", "speck", "boat"), p=(0.16, 0.33, 0.37, 0.14))
         if kind == "line":
             objects.float_line(pair, x, y, rng)
         elif kind == "real" and real.whole and is_far:
