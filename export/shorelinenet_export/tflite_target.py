@@ -18,6 +18,7 @@ from shorelinenet.inference import parity
 from shorelinenet.inference.backends.tflite import TFLiteBackend, sealed
 from shorelinenet.inference.engines import graph
 from shorelinenet.inference.engines.rounding import rounded_weights
+from shorelinenet.inference.libraries import without_chatter
 from shorelinenet_export import calibration, keras_source
 from shorelinenet_export.source_model import SourceModel
 
@@ -66,7 +67,8 @@ def int8_tflite(model: keras.Model, calibrated: ModelProto) -> bytes:
             ]
 
     # The converter's own last step, which its public route offers only on minima and maxima that it measured itself.
-    quantised = mlir_quantize(_packed(flat), fully_quantize=True, input_data_type=int8, output_data_type=int8)
+    with without_chatter():
+        quantised = mlir_quantize(_packed(flat), fully_quantize=True, input_data_type=int8, output_data_type=int8)
     flat = schema.ModelT.InitFromPackedBuf(quantised, 0)
     (body,) = flat.subgraphs
     _drop_normalisation(flat)

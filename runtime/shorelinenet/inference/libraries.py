@@ -38,7 +38,7 @@ os._exit(0)
 """
 _CHATTER = re.compile(
     rb"(?m)^.*(Created TensorFlow Lite XNNPACK|Unknown CPU vendor|GPU device discovery failed"
-    rb"|before absl::InitializeLog|oneDNN custom operations are on).*\n"
+    rb"|before absl::InitializeLog|oneDNN custom operations are on|fully_quantize: 1).*\n"
 )
 _STANDARD_ERROR = 2
 _diverting = threading.RLock()  # one import may set off another that is kept quiet too
