@@ -18,11 +18,11 @@ from = --init $(RUNS)/$(1)/last.keras --forget
 model: $(VENV)/.dev
 	$(call train,first,165,0.01)
 	$(call train,second,138,0.004,$(call from,first) --seed 2)
-	$(call train,large,8,0.005,$(call from,second) --arch large)
+	$(call train,large,10,0.005,$(call from,second) --arch large)
 	$(BIN)/python -m shorelinenet_train.commands.label_photos $(PHOTOS) --skip 'pond-buoys-*' \
 	    --large $(RUNS)/large/last.keras --fast $(RUNS)/second/last.keras --out $(RUNS)/photos
 	$(call train,taught,19,0.006,$(call from,second) --data $(RUNS)/photos --seed 3)
-	$(call train,fast,16,0.0035,$(call from,taught) --data $(RUNS)/photos --seed 4)
+	$(call train,fast,41,0.0035,$(call from,taught) --data $(RUNS)/photos --seed 4)
 	$(BUNDLE) $(RUNS)/large/last.keras $(LABELLED)
 	$(BUNDLE) $(RUNS)/fast/last.keras $(LABELLED)
 

@@ -84,13 +84,13 @@ def test_the_bundled_model_keeps_its_accuracy_on_mastr1325(commands, real_data, 
         pooled.add(score_frame(sample.read_label(), mask, boxes))
     figures = pooled.figures()
     assert figures["objects"] == 185
-    floors = {"miou": 98.1, "obstacle_f1": 72, "found": 140, "boxed": 130}
+    floors = {"miou": 98.1, "obstacle_f1": 76, "found": 148, "boxed": 135}
     assert all(figures[name] >= floor for name, floor in floors.items()), figures
     assert figures["false_per_frame"] <= 0.35
     assert figures["edge_error_px"] <= 1.9
 
 
-@pytest.mark.parametrize(("name", "floor"), [("usvinland", 98.5), ("dasha-river", 88)])
+@pytest.mark.parametrize(("name", "floor"), [("usvinland", 98.5), ("dasha-river", 95), ("varied-water", 90)])
 def test_the_bundled_model_keeps_its_accuracy_inland(real_data, name, floor):
     with Detector() as detector:
         assert evaluate(detector, open_data_set(real_data / name).val)["water_iou"] >= floor
