@@ -81,7 +81,7 @@ def check_long_enough(views: list[View]) -> None:
     if len(views) >= _MIN_WAVE_S * VIEWS_PER_S:
         return
     downs = np.array([down_from(view.far_shore) for view in views if view.far_shore is not None])
-    if len(downs) < _MIN_STILL_VIEWS or math.degrees(np.ptp(downs, axis=0).max()) > _CALM_DEG:
+    if len(downs) < _MIN_STILL_VIEWS or math.degrees(downs.std(axis=0).max()) > _MAX_DRIFT_DEG:
         raise ShorelineError(
             f"{len(views)} frame(s) cannot tell the mount from rocking: film at least {_MIN_ROCKING_S} seconds"
         )
