@@ -118,7 +118,7 @@ def test_a_replugged_camera_is_found_under_its_new_number(tmp_path, monkeypatch)
 def test_a_gstreamer_pipeline_delivers_bgr_at_the_size_asked(ending):
     pipeline = f"videotestsrc is-live=true horizontal-speed=4 ! video/x-raw,framerate=30/1{ending}"
     with looping(Camera(pipeline, (322, 242), 15), **PATIENT) as seen:
-        bgr = seen.next_status("ok").frame_bgr
+        bgr = seen.next_with(lambda report: report.scene)[0].frame_bgr  # colour bars are no water, so not ok
     assert bgr.shape == (242, 322, 3)
     assert np.abs(bgr[10].astype(int) - bgr[100]).max() < 8  # upright bars: no row is skewed
 
