@@ -150,5 +150,5 @@ def spray_running_down_the_lens(bgr, mask, rng):
     return _behind(cv2.GaussianBlur(bent, (0, 0), 2.5), np.float32(0.25), [200] * 3, rng)
 
 
-# These were written after the checks, which must not be tuned to them.
+# These were written after the checks on single pictures, which must not be tuned to them.
 LATER_WAYS = [striped_cloth_over_the_water, static_from_a_bad_cable, spray_running_down_the_lens]
