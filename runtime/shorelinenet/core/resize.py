@@ -5,6 +5,7 @@ import numpy as np
 
 # Beyond this factor plain bilinear sampling skips so many pixels that ripples alias into specks.
 _MAX_BILINEAR_SHRINK = 2.6
+_SHAPE_TOLERANCE = 0.005  # rounding: 854x480 is 16:9. It changes a range by as little
 
 
 def resize_frame(frame: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
@@ -20,3 +21,9 @@ def resize_frame(frame: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
 def network_input(frame_bgr: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     """The frame as a model takes it: uint8 RGB, [height, width, 3]."""
     return cv2.cvtColor(resize_frame(frame_bgr, size_wh), cv2.COLOR_BGR2RGB)
+
+
+def is_same_shape(
+    one_wh: tuple[float, float], other_wh: tuple[float, float], tolerance: float = _SHAPE_TOLERANCE
+) -> bool:
+    return abs(one_wh[0] * other_wh[1] / (one_wh[1] * other_wh[0]) - 1) <= tolerance

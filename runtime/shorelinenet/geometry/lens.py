@@ -11,8 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from shorelinenet.core.errors import ShorelineError
-
-_ASPECT_TOLERANCE = 0.005
+from shorelinenet.core.resize import is_same_shape
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Lens:
     def check_size(self, size_wh: tuple[int, int]) -> None:
         """A frame of another shape is a crop, and nothing says of which part."""
         width, height = self.calibrated_wh or size_wh
-        if abs(size_wh[0] * height / (size_wh[1] * width) - 1) > _ASPECT_TOLERANCE:
+        if not is_same_shape(size_wh, (width, height)):
             raise ShorelineError(
                 f"the frames are {size_wh[0]}x{size_wh[1]}, but the camera was calibrated at {width}x{height}: "
                 "capture at that shape, or calibrate at this one"

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from shorelinenet.config.boat import Boat
+from shorelinenet.core.resize import is_same_shape
 from shorelinenet.core.status import Fault, Status
 from shorelinenet.geometry.attitude import LEVEL
 from shorelinenet.perception.fixed_things import FixedThingCheck
@@ -57,7 +58,7 @@ class HealthCheck:
     def _change_of_shape(self, size_wh: tuple[int, int]) -> Fault | None:
         """Another shape is another crop of the sensor, so the boat file's field of view no longer holds."""
         width, height = self._first_wh = self._first_wh or size_wh
-        if not self._keeps_shape or abs(size_wh[0] * height / (size_wh[1] * width) - 1) <= _SHAPE_TOLERANCE:
+        if not self._keeps_shape or is_same_shape(size_wh, (width, height), _SHAPE_TOLERANCE):
             return None
         return Fault(
             Status.UNREADABLE,

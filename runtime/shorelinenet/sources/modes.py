@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shorelinenet.core.errors import ShorelineError
-from shorelinenet.sources.shape import is_same_shape
+from shorelinenet.core.resize import is_same_shape
 
 USUAL_FPS = 30.0
 USUAL_WIDTH_PX = 1280  # more detail than the network takes, at little cost

@@ -4,15 +4,9 @@ import cv2
 import numpy as np
 
 from shorelinenet.core.limits import check_frame_size
+from shorelinenet.core.resize import is_same_shape
 
-_SHAPE_TOLERANCE = 0.005  # rounding: 854x480 is 16:9. It changes a range by as little
 _MAX_PIXEL_ASPECT = 4.0  # video's standards reach 2.9; more is a careless header, such as 72 by 1 dots an inch
-
-
-def is_same_shape(
-    one_wh: tuple[float, float], other_wh: tuple[float, float], tolerance: float = _SHAPE_TOLERANCE
-) -> bool:
-    return abs(one_wh[0] * other_wh[1] / (one_wh[1] * other_wh[0]) - 1) <= tolerance
 
 
 def true_size_wh(stored_wh: tuple[int, int], pixel_aspect: float, within_wh: tuple[int, int] | None) -> tuple[int, int]:
